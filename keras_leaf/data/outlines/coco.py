@@ -1,0 +1,107 @@
+"""COCO files with polygons or run-length masks."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from PIL import Image
+from pycocotools import mask as coco_mask
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt
+
+from keras_leaf.data.outlines.outlines import Labelled, Outlines, painting_order
+from keras_leaf.data.photos import MAX_PIXELS, Size
+from keras_leaf.errors import InputError
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
+
+
+class RunLengths(Record):
+    size: tuple[int, int]
+    counts: list[NonNegativeInt] | str
+
+
+class Annotation(Record):
+    image_id: str
+    category_id: str
+    segmentation: list[list[Annotated[float, Field(gt=-1e6, lt=1e6)]]] | RunLengths | None = None
+
+
+class Picture(Record):
+    id: str
+    file_name: str
+    width: int | None = None
+    height: int | None = None
+
+
+class Category(Record):
+    id: str
+    name: str
+
+
+class CocoFile(Record):
+    images: list[Picture]
+    annotations: list[Annotation]
+    categories: list[Category]
+
+
+def read_coco(path: Path, content: Any) -> list[Labelled]:
+    if not (isinstance(content, dict) and "images" in content and "annotations" in content):
+        return []
+    file = CocoFile.model_validate(content)
+    name_of = {category.id: category.name for category in file.categories}
+    pictures = {picture.id for picture in file.images}
+    if len(pictures) < len(file.images):
+        raise InputError(f"{path}: two images have the same id. Export it again.")
+    shapes = defaultdict(list)
+    for number, annotation in enumerate(file.annotations, 1):
+        if annotation.category_id not in name_of or annotation.image_id not in pictures:
+            raise InputError(
+                f"{path}: annotation {number} names an image or category that is not listed. Export it again."
+            )
+        if not annotation.segmentation:
+            raise InputError(f"{path}: annotation {number} has no outline, and a box is no lesion. Export polygons.")
+        shapes[annotation.image_id].append((name_of[annotation.category_id], annotation.segmentation))
+    return [
+        Labelled(CocoOutlines(path, picture, shapes[picture.id]), picture.file_name, by_stem=False)
+        for picture in file.images
+    ]
+
+
+class CocoOutlines(Outlines):
+    def __init__(self, source: Path, picture: Picture, shapes: list[tuple[str, Any]]) -> None:
+        self.source, self.picture, self.shapes = source, picture, shapes
+
+    def names(self) -> Counter[str]:
+        return Counter(name for name, _ in self.shapes)
+
+    def paint(self, index_of: Mapping[str, int], size: Size) -> np.ndarray:
+        width, height = self.picture.width or size[0], self.picture.height or size[1]
+        self.check_size((width, height), size)
+        if width * height > MAX_PIXELS:
+            raise InputError(f"{self.source}: {self.picture.file_name} is listed as larger than any photo. Check it.")
+        indexes = [index_of[name] for name, _ in self.shapes]
+        layers: list[tuple[int, list[Any]]] = []  # one decoding for each class, however many shapes it has
+        for place in painting_order(indexes):
+            if not layers or layers[-1][0] != indexes[place]:
+                layers.append((indexes[place], []))
+            layers[-1][1].extend(self._encoded(self.shapes[place][1], height, width))
+        canvas = np.zeros((height, width), np.uint8, order="F")
+        for index, parts in layers:
+            if parts:
+                canvas[coco_mask.decode(coco_mask.merge(parts)).view(bool)] = index
+        return np.asarray(Image.fromarray(canvas).resize(size, Image.Resampling.NEAREST))
+
+    def _encoded(self, outline: Any, height: int, width: int) -> list[Any]:
+        if not isinstance(outline, RunLengths):
+            polygons = [polygon for polygon in outline if len(polygon) >= 6]
+            return coco_mask.frPyObjects(polygons, height, width) if polygons else []
+        runs = outline.model_dump()
+        if outline.size != (height, width) or (
+            isinstance(outline.counts, list) and sum(outline.counts) != height * width
+        ):
+            raise InputError(f"{self.source}: a mask of {self.picture.file_name} is not of its size. Export it again.")
+        return [runs if isinstance(outline.counts, str) else coco_mask.frPyObjects(runs, height, width)]

@@ -1,0 +1,144 @@
+"""Find a folder's label files, and pair each with its photo."""
+
+import json
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path, PurePosixPath
+from unicodedata import normalize
+
+from pydantic import ValidationError
+
+from keras_leaf.console import counted, say, some_of
+from keras_leaf.data.outlines.coco import read_coco
+from keras_leaf.data.outlines.labelme import read_labelme
+from keras_leaf.data.outlines.mask_images import MaskImage
+from keras_leaf.data.outlines.outlines import Labelled
+from keras_leaf.data.photos import is_photo
+from keras_leaf.data.samples import SPLIT_OF_FOLDER, Sample, split_in
+from keras_leaf.errors import InputError
+from keras_leaf.files import read_text, walk
+
+READERS = (read_labelme, read_coco)  # each takes a JSON file's content, and returns nothing if it is not its format
+MASK_WORDS = r"masks?|labels?|annotations?|anns?|gt|ground[ _-]?truths?|seg|segmentations?"
+MASK_FOLDER = re.compile(rf"(.*[ _-])?({MASK_WORDS})([ _-].*)?|segmentationclass(png)?", re.IGNORECASE)
+MASK_SUFFIX = re.compile(rf"[ _.-]({MASK_WORDS})$", re.IGNORECASE)
+PHOTO_FOLDER = re.compile(r"(.*[ _-])?(jpeg)?(images?|imgs?|photos?)([ _-].*)?", re.IGNORECASE)
+# What exporters write beside the masks: pictures for the eye, and one colour for each instance.
+PREVIEW_FOLDER = re.compile(r".*visuali[sz]ation|segmentationobject.*|overlays", re.IGNORECASE)
+
+
+def read_outlined(folder: Path) -> list[Sample]:
+    """Samples whose `annotation` is their `Outlines`. A photo without labels is left out, never taken as healthy."""
+    files = [path.relative_to(folder) for path in walk(folder)]
+    files = [file for file in files if not any(map(PREVIEW_FOLDER.fullmatch, file.parts[:-1]))]
+    pictures = [file for file in files if is_photo(file)]
+    labels = [found for file in files if file.suffix.lower() == ".json" for found in _read_json(folder / file)]
+    masks = _masks_among(pictures)
+    photos = _Photos(folder, [file for file in pictures if file not in masks])
+    legends = {file.parent: _legend(folder / file) for file in files if file.name == "class_names.txt"}
+    drawn = [
+        Labelled(MaskImage(folder / file, next((legends[up] for up in file.parents if up in legends), ())))
+        for file in sorted(masks)
+    ]
+
+    samples: dict[Path, Sample] = {}
+    orphans = []
+    for kind in (labels, drawn):  # where a photo has both, the outlines are the source of the mask
+        claimed: dict[Path, Path] = {}
+        for label in kind:
+            source = label.outlines.source.relative_to(folder)
+            file = photos.of(label, source)
+            if file is None and not label.embedded:
+                orphans.append(source.as_posix() if label.by_stem else str(label.photo_name))
+                continue
+            embedded, file = None if file else label.embedded, file or source
+            if file in claimed:
+                raise InputError(f"{folder / file}: both {claimed[file]} and {source} label it. Keep one of them.")
+            claimed[file] = source
+            split = split_in(file) or split_in(source) or (None if label.by_stem else _split_in_name(source))
+            samples.setdefault(file, Sample(file.as_posix(), folder / file, split, "", label.outlines, embedded))
+
+    if not samples:
+        raise InputError(
+            f"{folder}: no photo with labels found. Give Labelme or COCO files, or 'images' and 'masks' folders."
+        )
+    if bare := [file.as_posix() for file in photos.files if file not in samples]:
+        say(f"Left out {counted(len(bare), 'photo')} with no label file: {some_of(bare)}.")
+    if orphans:
+        say(f"Left out {counted(len(orphans), 'label')} with no photo: {some_of(orphans)}.")
+    return [samples[file] for file in sorted(samples)]
+
+
+def _read_json(path: Path) -> Iterator[Labelled]:
+    try:
+        content = json.loads(read_text(path))
+        for reader in READERS:
+            yield from reader(path, content)
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}, line {error.lineno}: not valid JSON ({error.msg}). Save it again.") from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{path}: {'.'.join(map(str, first['loc'][:3]))}: {first['msg']}. Save it again.") from None
+
+
+def _legend(path: Path) -> list[str]:
+    return [line.strip() for line in read_text(path).splitlines() if line.strip()]
+
+
+def _masks_among(pictures: Sequence[Path]) -> set[Path]:
+    """A folder that every picture is in says nothing about any of them."""
+    shared = len(Path(os.path.commonpath([file.parent for file in pictures])).parts) if pictures else 0
+
+    def is_mask(file: Path) -> bool:
+        for part in reversed(file.parts[shared:-1]):
+            if MASK_FOLDER.fullmatch(part):
+                return True
+            if PHOTO_FOLDER.fullmatch(part):
+                break
+        return bool(MASK_SUFFIX.search(file.stem))
+
+    return set(filter(is_mask, pictures))
+
+
+def _split_in_name(file: Path) -> str | None:
+    """As in instances_train2017.json."""
+    words = re.findall("[a-z]+", file.stem.lower())
+    return next((SPLIT_OF_FOLDER[word] for word in words if word in SPLIT_OF_FOLDER), None)
+
+
+def _key(name: str) -> str:
+    return normalize("NFC", name).casefold()
+
+
+class _Photos:
+    def __init__(self, folder: Path, files: Iterable[Path]) -> None:
+        self.folder, self.files = folder, list(files)
+        self.named: defaultdict[str, list[Path]] = defaultdict(list)
+        for file in self.files:
+            self.named[_key(file.stem)].append(file)
+            self.named[_key(file.name)].append(file)
+
+    def of(self, label: Labelled, source: Path) -> Path | None:
+        """The photo of that name whose folders are most like the label file's."""
+        given = PurePosixPath((label.photo_name or "").replace("\\", "/"))
+        names = [source.stem, MASK_SUFFIX.sub("", source.stem)] if label.by_stem else []
+        found = next((files for name in [*names, given.name, given.stem] if (files := self.named.get(_key(name)))), [])
+        split = split_in(source) or (None if label.by_stem else _split_in_name(source))
+        found = [file for file in found if not split or split_in(file) in (None, split)]
+        wanted = self._folders([*source.parts[:-1], *given.parts[:-1]])
+
+        def likeness(file: Path) -> tuple[int, int, bool]:
+            folders = self._folders(file.parts[:-1])
+            return len(folders & wanted), -len(folders - wanted), _key(file.name) == _key(given.name)
+
+        found.sort(key=likeness, reverse=True)
+        if len(found) > 1 and likeness(found[0]) == likeness(found[1]):
+            raise InputError(f"{self.folder / source}: it fits both {found[0]} and {found[1]}. Rename one of them.")
+        return found[0] if found else None
+
+    @staticmethod
+    def _folders(parts: Iterable[str]) -> set[str]:
+        plain = (part for part in parts if not (MASK_FOLDER.fullmatch(part) or PHOTO_FOLDER.fullmatch(part)))
+        return set(map(_key, plain))

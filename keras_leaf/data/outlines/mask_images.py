@@ -1,0 +1,137 @@
+"""Masks saved as images: palette, index, black and white, or colour.
+
+A mask's classes have no names, so a grey value stands for itself ("1", "255") and a colour is "#rrggbb".
+"""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image, ImageOps
+
+from keras_leaf.data.outlines.outlines import MAX_CLASSES, Outlines
+from keras_leaf.data.photos import Size, open_image, read_bytes
+from keras_leaf.errors import InputError, UnreadablePhoto
+
+MOST_EXACT_COLOURS = 16  # a mask with more has blended edges, or was saved with loss
+SAME_COLOUR_WITHIN = 56  # after lossy saving
+PLACE_VALUES = (1 << 16, 1 << 8, 1)  # of red, green and blue in a colour's code
+GREY = 0x010101
+
+
+def colour_name(code: int) -> str:
+    return str(code // GREY) if code % GREY == 0 else f"#{code:06x}"
+
+
+def colour_of(name: str) -> np.ndarray | None:
+    """The RGB of a name that `colour_name` made."""
+    if name.isdecimal() and int(name) < 256:
+        return np.full(3, int(name))
+    if len(name) == 7 and name[0] == "#" and set(name[1:]) <= set("0123456789abcdef"):
+        return np.array(list(bytes.fromhex(name[1:])))
+    return None
+
+
+class MaskImage(Outlines):
+    def __init__(self, source: Path, legend: Sequence[str] = ()) -> None:
+        """`legend` names the indexes, as a class_names.txt does."""
+        self.source, self.legend = source, legend
+
+    def names(self) -> Counter[str]:
+        return Counter({self._name(code): count for code, count in self._classes.items()})
+
+    def paint(self, index_of: Mapping[str, int], size: Size) -> np.ndarray:
+        codes = self._read()[0]
+        self.check_size((codes.shape[1], codes.shape[0]), size)
+        present, classes = _counts(codes), np.array(list(self._classes))
+        # Each colour of the picture goes to the nearest class.
+        nearest = np.concatenate(
+            [
+                np.square(_rgb(piece)[:, None] - _rgb(classes)).sum(axis=2).argmin(axis=1)
+                for piece in np.array_split(np.array(list(present)), 1 + len(present) // 4096)
+            ]
+        )
+        table = np.zeros(max(present) + 1, np.uint8)
+        table[list(present)] = np.array([index_of[self._name(code)] for code in classes.tolist()])[nearest]
+        return np.asarray(Image.fromarray(table[codes]).resize(size, Image.Resampling.NEAREST))
+
+    def sketch(self, index_of: Mapping[str, int]) -> np.ndarray:
+        """The mask at its own size."""
+        height, width = self._read()[0].shape
+        return self.paint(index_of, (width, height))
+
+    def _name(self, code: int) -> str:
+        name = colour_name(code)
+        return self.legend[int(name)] if name.isdecimal() and int(name) < len(self.legend) else name
+
+    @cached_property
+    def _classes(self) -> dict[int, int]:
+        codes, lossy = self._read()
+        counts = _counts(codes)
+        if lossy:
+            classes = _distinct(_counts(codes[_flat(codes, 16)]) or counts)
+        elif len(counts) > MOST_EXACT_COLOURS and max(counts) >= MAX_CLASSES * GREY:
+            classes = _counts(codes[_flat(codes, 0)])
+        else:
+            classes = counts
+        if not 0 < len(classes) <= MAX_CLASSES:
+            raise InputError(f"{self.source}: it has {len(counts):,} colours, so it is no mask. Move it out of there.")
+        return classes
+
+    def _read(self) -> tuple[np.ndarray, bool]:
+        """Each pixel's colour as one number, and whether it was saved with loss."""
+        try:
+            image = open_image(read_bytes(self.source))
+            lossy = image.format in ("JPEG", "MPO")
+            ImageOps.exif_transpose(image, in_place=True)
+        except (UnreadablePhoto, OSError, SyntaxError) as error:
+            raise InputError(f"{self.source}: cannot read this mask ({error}). Save it again.") from None
+        if image.mode.startswith("I"):
+            values = np.asarray(image).astype(np.int32)
+            return (values >> 8 if values.max() > 255 else values) * GREY, lossy
+        if image.mode == "P" and self.legend:
+            return np.asarray(image).astype(np.int32) * GREY, lossy
+        rgba = np.asarray(image.convert("RGBA"))
+        codes = cv2.cvtColor(rgba, cv2.COLOR_RGBA2BGRA).view("<i4")[..., 0] & 0xFFFFFF
+        if image.has_transparency_data and (clear := rgba[..., 3] < rgba[..., 3].max() / 2 + 0.25).any():
+            codes[~clear & (codes == 0)] = 255 * GREY  # black paint on a clear layer marks something
+            codes[clear] = 0
+        return codes, lossy
+
+
+def _counts(codes: np.ndarray) -> dict[int, int]:
+    """Counted by runs, as masks have few."""
+    flat = codes.ravel()
+    if not flat.size:
+        return {}
+    starts = np.concatenate([[0], np.flatnonzero(flat[1:] != flat[:-1]) + 1])
+    values, which = np.unique(flat[starts], return_inverse=True)
+    totals = np.bincount(which, np.diff(starts, append=len(flat))).astype(int)
+    return dict(zip(values.tolist(), totals.tolist(), strict=True))
+
+
+def _rgb(codes: np.ndarray) -> np.ndarray:
+    return np.stack([codes >> 16, codes >> 8 & 255, codes & 255], axis=-1)
+
+
+def _flat(codes: np.ndarray, tolerance: int) -> np.ndarray:
+    """The pixels whose neighbours have their colour, so that they lie on no edge."""
+    spread = cv2.morphologyEx(_rgb(codes).astype(np.uint8), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    return spread.max(axis=2) <= tolerance
+
+
+def _distinct(counts: dict[int, int]) -> dict[int, int]:
+    """The commonest colours, each with the shades around it, rounded so that all masks agree on them."""
+    classes: dict[int, int] = {}
+    for code in sorted(counts, key=counts.__getitem__, reverse=True):
+        colour = _rgb(np.array(code))
+        near = (known for known in classes if np.abs(_rgb(np.array(known)) - colour).max() <= SAME_COLOUR_WITHIN)
+        rounded = int(((colour + 32) // 64 * 64).clip(0, 255) @ PLACE_VALUES)
+        known = next(near, rounded)
+        classes[known] = classes.get(known, 0) + counts[code]
+        if len(classes) > MAX_CLASSES:
+            break
+    return classes

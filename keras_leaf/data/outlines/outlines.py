@@ -1,0 +1,56 @@
+"""What every label format is read into."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from keras_leaf.data.photos import Size
+from keras_leaf.errors import InputError
+
+IGNORED = 255  # pixels that neither train nor score
+MAX_CLASSES = 64
+
+
+class Outlines(ABC):
+    """One photo's labels."""
+
+    source: Path
+
+    @abstractmethod
+    def names(self) -> Counter[str]:
+        """The names that it uses, or its colours or values, and how much it has of each."""
+
+    @abstractmethod
+    def paint(self, index_of: Mapping[str, int], size: Size) -> np.ndarray:
+        """Class indexes for each pixel of the upright, full-size photo."""
+
+    def check_size(self, own: Size, photo: Size) -> None:
+        """Labels made on a scaled copy still fit. Any other size means that they belong to another picture."""
+        if abs(own[0] * photo[1] - own[1] * photo[0]) > max(*own, *photo):
+            raise InputError(
+                f"{self.source}: the labels are for {own[0]}×{own[1]} pixels, but the upright photo has "
+                f"{photo[0]}×{photo[1]}. Label the photo as it is now, without cropping or turning it."
+            )
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """Outlines, and the clues to their photo."""
+
+    outlines: Outlines
+    photo_name: str | None = None  # the path that the label file gives
+    embedded: Callable[[], bytes] | None = None
+    by_stem: bool = True  # the label file is named after its photo
+
+
+def painting_order(indexes: Sequence[int]) -> Iterable[int]:
+    """Lesions go over leaves, whatever their order in the file. Background after another shape cuts a hole in it."""
+
+    def layer(place: int) -> float:
+        return IGNORED - 0.5 if indexes[place] == 0 and any(indexes[:place]) else indexes[place]
+
+    return sorted(range(len(indexes)), key=layer)

@@ -1,0 +1,36 @@
+"""`split.csv`: what a model learnt from, so that `evaluate` never scores it."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from keras_leaf.data.samples import Sample
+from keras_leaf.data.tables import read_table, write_table
+from keras_leaf.errors import InputError
+
+COLUMNS = ["file", "hash", "group", "split", "label", "fingerprint"]
+EXCLUDED = "excluded"  # neither learnt from nor scored
+
+
+def write_split(path: Path, samples: Iterable[Sample]) -> None:
+    rows = dict.fromkeys(tuple(getattr(sample, column) for column in COLUMNS) for sample in samples)
+    write_table(path, COLUMNS, (dict(zip(COLUMNS, row, strict=True)) for row in rows))
+
+
+def read_split(path: Path) -> list[Sample]:
+    samples = []
+    for row in read_table(path, COLUMNS[:4]):
+        if row["split"] not in ("train", "val", "test", EXCLUDED) or not row["hash"]:
+            raise InputError(f"{path}: the row for {row['file']} needs a hash and a split of train, val or test.")
+        fields = {column: row.get(column, "") for column in COLUMNS}
+        samples.append(
+            Sample(
+                fields["file"],
+                Path(fields["file"]),
+                fields["split"],
+                fields["label"],
+                hash=fields["hash"],
+                fingerprint=fields["fingerprint"],
+                group=fields["group"] or fields["hash"],
+            )
+        )
+    return samples

@@ -1,0 +1,30 @@
+"""ONNX files."""
+
+from pathlib import Path
+
+import keras
+
+from keras_leaf.card import CARD_KEY, INPUT_NAME, Card
+from keras_leaf.deploy.graph import frozen_graph
+from keras_leaf.framework import silenced
+
+OPSET = 17
+
+
+def write_onnx(model: keras.Model, card: Card, path: Path) -> None:
+    with silenced():
+        import onnx
+        import tf2onnx
+
+        graph = frozen_graph(model, card)
+        source, result = graph.inputs[0].name, graph.outputs[0].name
+        proto, _ = tf2onnx.convert.from_graph_def(
+            graph.graph.as_graph_def(),
+            input_names=[source],
+            output_names=[result],
+            tensors_to_rename={source: INPUT_NAME, result: card.output},
+            opset=OPSET,
+        )
+    onnx.helper.set_model_props(proto, {CARD_KEY: card.to_json()})
+    onnx.checker.check_model(proto, full_check=True)
+    onnx.save(proto, path, format="protobuf")

@@ -1,0 +1,76 @@
+"""Finding files, and writing them whole or not at all."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from keras_leaf.errors import InputError
+
+OUTPUT_MARKER = ".keras-leaf-output"
+
+
+def bundled(name: str) -> Path:
+    """`configs` or `saved_models`: inside an installed package, or beside it in a checkout."""
+    package = Path(__file__).parent
+    return package / name if (package / name).is_dir() else package.parent / name
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text. Save it again as UTF-8.") from None
+
+
+def walk(folder: Path) -> list[Path]:
+    """Every file below a folder, sorted, without system clutter and this package's own output folders."""
+    if not folder.is_dir():
+        raise InputError(f"{folder}: no such folder. Check the path.")
+    found: list[Path] = []
+    _walk(folder, (folder.resolve(),), found)
+    return found
+
+
+def _walk(folder: Path, ancestors: tuple[Path, ...], found: list[Path]) -> None:
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        if entry.name.startswith(".") or entry.name == "__MACOSX":
+            continue
+        path = folder / entry.name
+        if not entry.is_dir():
+            found.append(path)
+        elif (real := path.resolve()) not in ancestors and not (path / OUTPUT_MARKER).exists():
+            _walk(path, (*ancestors, real), found)
+
+
+def make_output_folder(folder: Path) -> None:
+    """Create a folder that later searches for photos skip. One that holds the user's files stays unmarked."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if not any(folder.iterdir()):
+        (folder / OUTPUT_MARKER).touch()
+
+
+@contextmanager
+def staging(parent: Path) -> Iterator[Path]:
+    """A hidden scratch folder on the same disk as `parent`, so that a rename out of it is atomic."""
+    parent.mkdir(parents=True, exist_ok=True)
+    scratch = Path(tempfile.mkdtemp(prefix=".partial-", dir=parent))
+    try:
+        yield scratch
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+@contextmanager
+def whole(target: Path) -> Iterator[Path]:
+    """Yield a path to write a file or folder to. It becomes `target` only if the block succeeds."""
+    with staging(target.parent) as scratch:
+        yield scratch / target.name
+        (scratch / target.name).replace(target)
+
+
+def write_text(target: Path, text: str) -> None:
+    with whole(target) as path:
+        path.write_text(text, encoding="utf-8")

@@ -1,0 +1,65 @@
+"""From a photo to a mask at its full size."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from keras_leaf.card import Card
+from keras_leaf.data.outlines.masks import typical_size
+from keras_leaf.data.photos import Size, Source, load_photo
+from keras_leaf.inference.severity import LEAST_LEAF_SHARE
+from keras_leaf.inference.tiles import run_tiled, scaled, working_size
+
+CLOSER_LOOK_FROM = 1.5  # how many times smaller than in training leaves must be, to be seen again enlarged
+MOST_ENLARGEMENT = 8
+DOUBTFUL_LEAD = 1.0  # in logits: the best class is less than e times as likely as the next
+
+
+@dataclass
+class Segmentation:
+    pixels: np.ndarray  # the photo as the model saw it
+    leads: list[np.ndarray]  # for each class but the background, its logit less the background's
+    full_size: Size
+
+    def mask(self, size: Size) -> np.ndarray:
+        """The best class of each pixel, from logits enlarged to that size, which gives smooth outlines."""
+        return best_class([cv2.resize(lead, size) for lead in self.leads])
+
+    def doubtful(self) -> np.ndarray:
+        best, second = np.zeros_like(self.leads[0]), np.full_like(self.leads[0], -np.inf)
+        for lead in self.leads:
+            second, best = np.maximum(second, np.minimum(best, lead)), np.maximum(best, lead)
+        return best - second < DOUBTFUL_LEAD
+
+
+def leads_of(logits: np.ndarray) -> list[np.ndarray]:
+    return [np.subtract(logits[..., index], logits[..., 0], order="C") for index in range(1, logits.shape[-1])]
+
+
+def best_class(leads: list[np.ndarray]) -> np.ndarray:
+    """An argmax over planes, many times faster than NumPy's over a short last axis."""
+    best = leads[0]
+    mask = np.ones(best.shape, np.uint8)
+    for index, lead in enumerate(leads[1:], 2):
+        np.maximum(mask, (lead > best).view(np.uint8) * np.uint8(index), out=mask)
+        best = np.maximum(best, lead)
+    return np.multiply(mask, best > 0, out=mask)
+
+
+def segment(run: Callable[[np.ndarray], np.ndarray], source: Source, card: Card) -> Segmentation:
+    """See the whole photo. If its leaves are small, as on a scan of several, see it again larger, in tiles."""
+
+    def look(size: Size | Callable[[Size], Size]) -> Segmentation:
+        photo = load_photo(source, size)
+        return Segmentation(photo.pixels, leads_of(run_tiled(run, photo.pixels, card.input)), photo.full_size)
+
+    seen = look(lambda full: working_size(full, card.input))
+    height, width = seen.pixels.shape[:2]
+    detail_left = seen.full_size[0] / width
+    if card.input.leaf_size and detail_left >= CLOSER_LOOK_FROM:
+        leaf_size = typical_size((best_class(seen.leads) > 0).view(np.uint8))
+        if leaf_size**2 >= LEAST_LEAF_SHARE * height * width and card.input.leaf_size >= CLOSER_LOOK_FROM * leaf_size:
+            return look(scaled((width, height), min(card.input.leaf_size / leaf_size, detail_left, MOST_ENLARGEMENT)))
+    return seen

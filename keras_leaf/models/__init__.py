@@ -1,0 +1,11 @@
+"""Builders that return a plain `keras.Model`, from RGB in 0–255 to logits."""
+
+from keras_leaf.framework import start_keras
+
+start_keras()
+
+from keras_leaf.models.classifier import pretrained_classifier  # noqa: E402
+from keras_leaf.models.deeplab import deeplab  # noqa: E402
+from keras_leaf.models.stagenet import stagenet, stagenet_s5  # noqa: E402
+
+__all__ = ["deeplab", "pretrained_classifier", "stagenet", "stagenet_s5"]

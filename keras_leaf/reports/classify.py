@@ -1,0 +1,64 @@
+"""How a classifier's results are shown."""
+
+from pathlib import Path
+from textwrap import shorten
+from typing import Any
+
+from PIL import Image
+
+from keras_leaf.console import counted, text_table
+from keras_leaf.data.photos import Source, load_photo
+from keras_leaf.inference.classify import Classification
+from keras_leaf.inference.predictor import Evaluation
+from keras_leaf.reports.overlays import canvas, write_on
+from keras_leaf.reports.plots import plot_confusion, plot_sheet, readable
+from keras_leaf.reports.report import Report, interval, percent
+
+MISTAKES_SHOWN = 20
+
+
+class ClassifierReport(Report):
+    def table(self, metrics: dict[str, Any]) -> str:
+        rows = [
+            [name, f"{scores['support']:,}", *(percent(scores[key]) for key in ("precision", "recall", "f1"))]
+            for name, scores in metrics["classes"].items()
+            if scores["support"]
+        ]
+        return "\n".join(
+            [
+                text_table([["class", "photos", "precision", "recall", "F1"], *rows]),
+                f"Accuracy {percent(metrics['accuracy'])}{interval(metrics['accuracy_interval'])}, "
+                f"macro F1 {percent(metrics['macro_f1'])}",
+                f"Marked ok: {percent(metrics['ok_share'])}, of which {percent(metrics['ok_accuracy'])} are right",
+            ]
+        )
+
+    def plot_evaluation(self, evaluation: Evaluation, title: str, out: Path) -> None:
+        plot_confusion(evaluation.metrics["confusion"], self.card.label_names, title, out / "confusion.png")
+        scored = zip(evaluation.samples, evaluation.rows, strict=True)
+        mistakes = [(sample, row) for sample, row in scored if row["label"] != row["true_label"]]
+        mistakes.sort(key=lambda mistake: -mistake[1]["confidence"])
+        pictures = [
+            (
+                load_photo(sample.photo_bytes(), (256, 256)).pixels,
+                f"…{sample.path.name[-36:]}\ntrue: {_brief(sample.label)}\n"
+                f"{row['confidence']:.0%} {_brief(row['label'])}",
+            )
+            for sample, row in mistakes[:MISTAKES_SHOWN]
+        ]
+        plot_sheet(
+            pictures, f"{title}: {counted(len(mistakes), 'mistake')}, most confident first", out / "mistakes.png"
+        )
+
+    def overlay(self, source: Source, result: Classification) -> Image.Image:
+        image = canvas(source, 1024)
+        doubt = "" if result.status == "ok" else f" ({result.status})"
+        write_on(image, f"{readable(result.label or '')} {result.confidence:.0%}{doubt}")
+        return image
+
+
+def _brief(label: str) -> str:
+    return shorten(readable(label), 40, placeholder="…")
+
+
+REPORT = ClassifierReport

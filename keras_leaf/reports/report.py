@@ -1,0 +1,57 @@
+"""What the reports of all tasks share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Any, ClassVar
+
+from PIL import Image
+
+from keras_leaf.card import Card
+from keras_leaf.data.photos import Source
+from keras_leaf.inference.predictor import Evaluation, Predictor
+
+
+class Report(ABC):
+    """How one task's results are shown."""
+
+    feature_layers: ClassVar[dict[str, str]] = {}  # the layers worth picturing, and their captions
+    has_masks: ClassVar[bool] = False  # and so areas, and a summary of them
+
+    def __init__(self, predictor: Predictor) -> None:
+        self.predictor = predictor
+        self.card: Card = predictor.card
+
+    @abstractmethod
+    def table(self, metrics: dict[str, Any]) -> str: ...
+
+    @abstractmethod
+    def plot_evaluation(self, evaluation: Evaluation, title: str, out: Path) -> None: ...
+
+    @abstractmethod
+    def overlay(self, source: Source, result: Any) -> Image.Image: ...
+
+    def mask(self, result: Any) -> Image.Image:
+        """For the tasks whose predictor takes the `masks` option."""
+        raise NotImplementedError
+
+    def notes(self) -> list[str]:
+        """What a user should know before reading the results."""
+        return []
+
+    def summarise(self, rows: Sequence[dict[str, Any]], group_by: Sequence[str]) -> list[dict[str, Any]]:
+        """The rows of summary.csv, if the task has one."""
+        return []
+
+
+def report_for(predictor: Predictor) -> Report:
+    return import_module(f"keras_leaf.reports.{predictor.card.task}").REPORT(predictor)
+
+
+def percent(share: float | None) -> str:
+    return "–" if share is None else f"{100 * share:.2f}%"
+
+
+def interval(bounds: Sequence[float] | None, form: Any = percent) -> str:
+    return f" (95% interval {form(bounds[0])} to {form(bounds[1])})" if bounds else ""

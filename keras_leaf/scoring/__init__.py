@@ -1,0 +1,1 @@
+"""Metrics: counts first, ratios last. A ratio with nothing to divide by is None."""

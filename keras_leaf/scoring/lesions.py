@@ -1,0 +1,72 @@
+"""A lesion model's metrics: pixels from one confusion matrix, and the severity of each photo."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from keras_leaf.scoring.confusion import mean_of_known, per_class, ratio
+from keras_leaf.scoring.intervals import bootstrap_interval
+
+
+def pixel_metrics(matrix: np.ndarray, names: Sequence[str]) -> dict[str, Any]:
+    classes = per_class(matrix, names)
+    # A class that is in the truth but never predicted has no precision of its own, and counts as 0 in the mean.
+    precisions = (scores["precision"] or 0.0 for scores in classes.values() if scores["iou"] is not None)
+    return {
+        "pixel_accuracy": ratio(np.trace(matrix), matrix.sum()),
+        "miou": mean_of_known(scores["iou"] for scores in classes.values()),
+        "mean_recall": mean_of_known(scores["recall"] for scores in classes.values()),
+        "mean_precision": mean_of_known(precisions),
+        "classes": classes,
+        "confusion": matrix.tolist(),
+    }
+
+
+def severity_terms(true: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    """For each photo, what the sums behind `concordance` and `mean_error` add up."""
+    ones = np.ones(len(true))
+    return np.column_stack([ones, true, predicted, true**2 + predicted**2, true * predicted, abs(true - predicted)])
+
+
+def concordance(sums: np.ndarray) -> float | None:
+    """Lin's concordance correlation coefficient."""
+    if sums[0] < 2:
+        return None
+    _, true, predicted, squares, product, _ = sums / sums[0]
+    spread = squares - 2 * true * predicted
+    return float(2 * (product - true * predicted) / spread) if spread > 1e-15 else None
+
+
+def mean_error(sums: np.ndarray) -> float | None:
+    return ratio(sums[5], sums[0])
+
+
+def lesion_metrics(
+    matrices: Sequence[np.ndarray],
+    rows: Sequence[dict[str, Any]],
+    share: str,
+    groups: Sequence[str],
+    names: Sequence[str],
+) -> dict[str, Any]:
+    """`share` is the rows' column that holds the severity. Where the model finds no leaf, it counts as 0."""
+    known = [place for place, row in enumerate(rows) if row[f"true_{share}"] is not None]
+    true, predicted = (np.array([rows[place][key] or 0.0 for place in known]) / 100 for key in (f"true_{share}", share))
+    terms, known_groups = severity_terms(true, predicted), [groups[place] for place in known]
+    by_grade = {}
+    for grade in sorted({rows[place]["true_grade"] for place in known}):
+        own = [matrices[place] for place in known if rows[place]["true_grade"] == grade]
+        by_grade[str(grade)] = {"photos": len(own), "pixel_accuracy": ratio(np.trace(np.sum(own, 0)), np.sum(own))}
+    return {
+        "photos": len(rows),
+        "leaves": len(set(groups)),
+        **pixel_metrics(np.sum(matrices, axis=0), names),
+        "severity": share,
+        "severity_photos": len(known),
+        "ccc": concordance(terms.sum(axis=0)),
+        "ccc_interval": bootstrap_interval(terms, known_groups, concordance),
+        "mae": mean_error(terms.sum(axis=0)),
+        "mae_interval": bootstrap_interval(terms, known_groups, mean_error),
+        "grade_agreement": ratio(sum(rows[place]["grade"] == rows[place]["true_grade"] for place in known), len(known)),
+        "grades": by_grade,
+    }

@@ -1,0 +1,44 @@
+"""Start from the weights of an earlier model."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import keras
+import numpy as np
+
+from keras_leaf.errors import InputError
+
+
+def copy_weights(
+    source: keras.Model, old_labels: list[str], target: keras.Model, labels: list[str], path: Path
+) -> None:
+    """Copy every layer. In the last, each class that both models know keeps its weights and the others start afresh."""
+    old_layers, layers = list(_weighted_layers(source)), list(_weighted_layers(target))
+    if len(old_layers) != len(layers):
+        raise InputError(f"{path}: its network is not this run's. Leave the 'model' settings as that run had them.")
+    for old, layer in zip(old_layers, layers, strict=True):
+        weights = old.get_weights()
+        if layer is layers[-1] and labels != old_labels:
+            weights = [_by_class(*pair, old_labels, labels) for pair in zip(weights, layer.get_weights(), strict=True)]
+        if [array.shape for array in weights] != [tuple(weight.shape) for weight in layer.weights]:
+            raise InputError(
+                f"{path}: its layer {old.name} has another shape. Leave the 'model' settings as they were."
+            )
+        layer.set_weights(weights)
+
+
+def _weighted_layers(model: keras.Model) -> Iterator[keras.Layer]:
+    for layer in model.layers:
+        if isinstance(layer, keras.Model):
+            yield from _weighted_layers(layer)
+        elif layer.weights:
+            yield layer
+
+
+def _by_class(old: np.ndarray, fresh: np.ndarray, old_labels: list[str], labels: list[str]) -> np.ndarray:
+    if old.shape != (*fresh.shape[:-1], len(old_labels)):
+        return old
+    for index, label in enumerate(labels):
+        if label in old_labels:
+            fresh[..., index] = old[..., old_labels.index(label)]
+    return fresh

@@ -1,0 +1,156 @@
+"""Train: read, split, fit, calibrate, convert, score, and write the card."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from keras_leaf.console import say
+from keras_leaf.data.copies import identify
+from keras_leaf.data.drawn import write_drawn_classes
+from keras_leaf.data.samples import Sample
+from keras_leaf.data.split_record import read_split, write_split
+from keras_leaf.data.splits import assign_splits
+from keras_leaf.data.tables import write_table
+from keras_leaf.errors import InputError
+from keras_leaf.files import make_output_folder, whole, write_text
+from keras_leaf.inference.loading import find_run, predictor_type, read_card
+from keras_leaf.inference.runtimes import Keras, open_runtime
+from keras_leaf.recipe import Recipe
+from keras_leaf.reports.plots import plot_curves
+from keras_leaf.reports.report import report_for
+from keras_leaf.workflows.run_folder import PathName, default_run_folder, recipe_for_run
+
+if TYPE_CHECKING:
+    from keras_leaf.card import Card
+    from keras_leaf.training.task import Builder, Task
+
+
+def fit(
+    recipe: PathName | None = None,
+    data: PathName | None = None,
+    out: PathName | None = None,
+    model: "Builder | None" = None,
+    *,
+    settings: Mapping[str, Any] | None = None,
+    resume: bool = False,
+) -> Path:
+    """Train a model and return its run folder.
+
+    `model` is your own builder, `(input_shape, classes) -> keras.Model`, in place of the recipe's network.
+    `settings` changes recipe keys, as in `{"epochs": 5, "model.size": 160}`.
+    """
+    started = time.monotonic()
+    changes = {**(settings or {}), **({"data": str(data)} if data else {})}
+    source = recipe or ("classify" if "data" in changes else "demo")
+    folder = Path(out) if out else default_run_folder(source, resume)
+    resuming = resume and (folder / "config.yaml").exists()
+    plan = recipe_for_run(source, changes, folder, resume)
+    if plan.model.builder and not model:
+        raise InputError(f"This recipe's network is {plan.model.builder}. Pass it to keras_leaf.fit as model=.")
+    plan.model.builder = model and getattr(model, "__qualname__", type(model).__name__)
+    if not plan.data and source == "demo":
+        plan.data = str(folder / "leaves")
+        make_output_folder(folder)
+        write_drawn_classes(Path(plan.data))
+    if not plan.data:
+        raise InputError(f"{source}: no photos to train on. Add --data DIR.")
+    plan.data = str(Path(plan.data).resolve())
+
+    task_type = import_module(f"keras_leaf.training.{plan.task}").TASK
+    samples, record = _split(task_type.read(Path(plan.data), plan), plan)
+    if resuming and _placing(record) != _placing(read_split(folder / "split.csv")):
+        raise InputError(f"{plan.data}: the photos or their classes changed since {folder} began. Start a new run.")
+    _train(task_type(plan, samples, model), samples, record, folder, started)
+    return folder
+
+
+def _split(found: list[Sample], recipe: Recipe) -> tuple[list[Sample], list[Sample]]:
+    """This run's samples, and the record of all that the model will have learnt from, in earlier runs too."""
+    earlier = read_split(find_run(recipe.init) / "split.csv") if recipe.init else []
+    samples = assign_splits(Path(recipe.data or ""), identify(found)[0], recipe.split, earlier)
+    counts = Counter(sample.split for sample in samples)
+    say(
+        f"Photos: {counts['train']:,} to train on, {counts['val']:,} to validate on, {counts['test']:,} kept for testing."
+    )
+    if recipe.split.leaky:
+        say("The split is leaky, as asked: copies and photos of one leaf are on both sides, which flatters the scores.")
+    group_of = {sample.hash: sample.group for sample in samples}
+    placed = {(sample.hash, sample.split) for sample in samples}
+    learnt = [old for old in earlier if old.split in ("train", "val") and (old.hash, old.split) not in placed]
+    return samples, [*samples, *(replace(old, group=group_of.get(old.hash, old.group)) for old in learnt)]
+
+
+def _placing(samples: Sequence[Sample]) -> set[tuple[str, str, str | None]]:
+    return {(sample.hash, sample.label, sample.split) for sample in samples}
+
+
+def _train(task: "Task", samples: list[Sample], record: list[Sample], folder: Path, started: float) -> None:
+    from keras_leaf.training import checkpoint
+    from keras_leaf.training.trainer import Trainer
+
+    recipe = task.recipe
+    trainer = Trainer(task, _initialiser(task))
+    trainer.fix_steps(started)
+    make_output_folder(folder)
+    write_split(folder / "split.csv", record)
+    write_text(folder / "config.yaml", recipe.to_yaml())  # from here on, the run can be resumed
+    say(f"Training {trainer.deployed.count_params():,} parameters for {recipe.steps:,} steps, into {folder}.")
+    progress = trainer.train(folder, lambda now: write_table(folder / "history.csv", list(now.best), now.history))
+    plot_curves(progress.history, progress.best["epoch"], folder / "curves.png")
+
+    model = task.finish(trainer.deployed, trainer.run)
+    card = task.card
+    card.credit, card.limits, card.leaky_split = recipe.credit, recipe.limits, recipe.split.leaky
+    card.parameters, card.best_epoch = model.count_params(), progress.best["epoch"]
+    card.finished = progress.step == recipe.steps
+    _save(model, card, [sample for sample in samples if sample.split == "val"], folder)
+    if not card.finished:
+        say(f"Stopped. {folder} holds the best model so far. Go on with: keras-leaf train --out {folder} --resume")
+        raise KeyboardInterrupt
+    (folder / checkpoint.FILE).unlink(missing_ok=True)
+    say(f"Done. For a test score: keras-leaf evaluate {folder} --data {recipe.data}")
+
+
+def _initialiser(task: "Task") -> Callable[[Any], None] | None:
+    from keras_leaf.training.warm_start import copy_weights
+
+    if not task.recipe.init:
+        return None
+    earlier = find_run(task.recipe.init)
+    source, old_labels = Keras(earlier / "model.keras").model, read_card(earlier).label_names
+    return lambda network: copy_weights(source, old_labels, network, task.card.label_names, earlier)
+
+
+def _save(model: Any, card: "Card", validation: list[Sample], folder: Path) -> None:
+    """Write the model files, score the one that `predict` will run, and write the card last."""
+    import keras
+
+    with whole(folder / "model.keras") as path:
+        model.save(path)
+    used, lite = folder / "model.keras", None
+    (folder / "model.tflite").unlink(missing_ok=True)  # of the weights before a resume
+    if keras.backend.backend() == "tensorflow":
+        from keras_leaf.deploy.tflite import count_gflops, to_tflite
+        from keras_leaf.deploy.tflite_metadata import save_with_metadata
+
+        try:
+            lite = to_tflite(model, card)
+        except InputError as error:
+            say(f"{error} The run keeps model.keras only.")
+        else:
+            used, card.gflops = folder / "model.tflite", count_gflops(lite)
+            with whole(used) as path:
+                save_with_metadata(lite, card, path)
+    predictor = predictor_type(card.task)(card, open_runtime(used), used)
+    metrics = predictor.score(validation).metrics
+    say(f"Validation scores of {used}, with the weights of epoch {card.best_epoch:g}:")
+    say(report_for(predictor).table(metrics))
+    card.record_scores(used.name, "val", metrics)
+    if lite:
+        with whole(used) as path:
+            save_with_metadata(lite, card, path)
+    write_text(folder / "card.json", card.to_json())

@@ -1,0 +1,54 @@
+import os
+
+import pytest
+
+import keras_leaf
+from keras_leaf.__main__ import main
+from keras_leaf.data.drawn import write_drawn_classes
+from keras_leaf.framework import start_keras
+from tests.helpers import write_drawn_lesions
+
+start_keras()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    os.environ["KERAS_LEAF_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def class_data(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("classes")
+    write_drawn_classes(folder, per_class=60)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def classifier_run(class_data, tmp_path_factory):
+    return keras_leaf.fit("demo", class_data, tmp_path_factory.mktemp("runs") / "classifier")
+
+
+@pytest.fixture(scope="session")
+def lesion_data(tmp_path_factory):
+    return write_drawn_lesions(tmp_path_factory.mktemp("lesions"), 40)
+
+
+@pytest.fixture(scope="session")
+def lesion_run(lesion_data, tmp_path_factory):
+    settings = {"model.weights": None, "epochs": 3, "min_epoch_size": 1200, "crop": 64, "learning_rate": 0.01}
+    return keras_leaf.fit("lesions", lesion_data, tmp_path_factory.mktemp("runs") / "lesions", settings=settings)
+
+
+@pytest.fixture
+def command(capsys):
+    """Run a command in this process: its exit status, and all that it printed."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        status = main([str(argument) for argument in arguments])
+        printed = capsys.readouterr()
+        if status == 2:
+            assert printed.err.startswith("error: ") and printed.err.count("\n") == 1
+        return status, printed.out + printed.err
+
+    return run

@@ -1,0 +1,203 @@
+import base64
+import io
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+from pycocotools import mask as coco_mask
+
+from keras_leaf.data.outlines.dataset import read_outlined
+from keras_leaf.data.outlines.roles import role_by_name, with_classes
+from keras_leaf.errors import InputError
+from keras_leaf.recipe import ClassRoles
+from tests.helpers import MASK_COLOURS, leaf, save, save_json
+
+SIZE = (240, 160)
+PHOTO, MASK = leaf(3, "blight", SIZE)
+
+
+def read(folder, **roles):
+    return with_classes(read_outlined(folder), ClassRoles(**roles), folder)
+
+
+def painted(folder, **roles):
+    (sample,) = read(folder, **roles)
+    return sample.annotation.paint(SIZE)
+
+
+def encoded(array):
+    content = io.BytesIO()
+    Image.fromarray(array).save(content, "PNG")
+    return base64.b64encode(content.getvalue()).decode()
+
+
+def shape(label, points, kind="rectangle", **more):
+    return {"label": label, "points": points, "shape_type": kind, **more}
+
+
+def labelme(folder, *shapes, **more):
+    save(folder / "a.jpg", PHOTO)
+    save_json(folder / "a.json", {"shapes": shapes, "imagePath": "..\\gone\\a.jpg", **more})
+    return folder
+
+
+def with_palette(mask, colours):
+    image = Image.fromarray(mask)
+    image.putpalette(colours)
+    return image
+
+
+MASKS = {
+    "index": (MASK, MASK),
+    "sixteen bits": (MASK.astype(np.uint16), MASK),
+    "lesion before leaf": (np.uint8([0, 2, 1])[MASK], MASK),
+    "greys": (np.uint8([0, 255, 128])[MASK], MASK),
+    "colours": (MASK_COLOURS[MASK], MASK),
+    "on white": (np.uint8([(255, 255, 255), (0, 0, 200), (9, 200, 9)])[MASK], MASK),
+    "a red leaf with green lesions": (with_palette(MASK, [0, 0, 0, 128, 0, 0, 0, 128, 0]), MASK),
+    "black and white": (np.uint8([0, 0, 255])[MASK], MASK == 2),
+    "one bit": (Image.fromarray(MASK == 2), MASK == 2),
+    "black and red": (MASK_COLOURS[MASK // 2 * 2], MASK == 2),
+    "paint on a clear layer": (np.uint8([(9, 9, 9, 0), (0, 0, 0, 0), (0, 0, 0, 255)])[MASK], MASK == 2),
+    "twice the size": (MASK.repeat(2, 0).repeat(2, 1), MASK),
+}
+
+
+@pytest.mark.parametrize("kind", MASKS)
+def test_masks_of_every_kind_need_no_setting(kind, tmp_path):
+    save(tmp_path / "images" / "a.jpg", PHOTO)
+    save(tmp_path / "masks" / "a.png", MASKS[kind][0])
+    assert np.array_equal(painted(tmp_path), MASKS[kind][1])
+
+
+@pytest.mark.parametrize("name", ["a_mask.png", "a_mask.jpg"])
+def test_blended_edges_and_lossy_masks_add_no_classes(name, tmp_path):
+    save(tmp_path / "a.jpg", PHOTO)
+    save(tmp_path / name, cv2.GaussianBlur(MASK_COLOURS[MASK], (3, 3), 0.6), quality=85)
+    assert np.mean(painted(tmp_path) == MASK) > 0.995
+
+
+def test_255_beside_indexes_is_ignored(tmp_path):
+    mask = MASK.copy()
+    mask[cv2.morphologyEx(MASK, cv2.MORPH_GRADIENT, np.ones((2, 2))) > 0] = 255
+    save(tmp_path / "images" / "a.jpg", PHOTO)
+    save(tmp_path / "labels" / "a.png", mask)
+    assert np.array_equal(painted(tmp_path), mask)
+
+
+def test_unclear_masks_stop_and_the_setting_mends_them(tmp_path):
+    save(tmp_path / "images" / "a.jpg", PHOTO)
+    save(tmp_path / "masks" / "a.png", np.uint8([255, 255, 0])[MASK])
+    with pytest.raises(InputError, match="cannot tell"):
+        read(tmp_path)
+    assert np.array_equal(painted(tmp_path, background="255", lesion=[0]), MASK == 2)
+
+    ruler = MASK_COLOURS[MASK]
+    ruler[2:8, 2:30] = (0, 0, 255)
+    save(tmp_path / "masks" / "a.png", ruler)
+    with pytest.raises(InputError, match="'#0000ff'"):
+        read(tmp_path)
+    assert np.array_equal(painted(tmp_path, background=["0", "#0000FF"]), MASK)
+
+
+def test_a_mask_of_another_shape_is_refused(tmp_path):
+    save(tmp_path / "images" / "a.jpg", PHOTO)
+    save(tmp_path / "masks" / "a.png", MASK.T)
+    with pytest.raises(InputError, match="160×240 pixels, but the upright photo has 240×160"):
+        painted(tmp_path)
+
+
+def test_photos_pair_by_stem_and_folder_and_the_unlabelled_are_left_out(tmp_path, capsys):
+    for file in ("train/x/a.jpg", "train/y/a.jpg", "valid/a.JPG", "train/bare.jpg"):
+        save(tmp_path / "images" / file, PHOTO)
+    masks = ["train/x/a_mask.png", "train/y/a.jpg.png", "valid/a.png"]
+    for file in [*masks, "train/orphan.png"]:
+        save(tmp_path / "annotations" / file, MASK)
+    found = [(sample.split, sample.annotation.source) for sample in read_outlined(tmp_path)]
+    assert found == [(s, tmp_path / "annotations" / m) for s, m in zip(("train", "train", "val"), masks, strict=True)]
+    printed = capsys.readouterr().out
+    assert "1 photo with no label file" in printed and "1 label with no photo" in printed
+
+
+@pytest.mark.parametrize(
+    ("kind", "points", "area"),
+    [
+        ("polygon", [[10, 10], [110, 10], [10, 110]], 5000),
+        (None, [[10, 10], [110, 10], [10, 110]], 5000),
+        ("rectangle", [[109, 59], [10, 10]], 5000),
+        ("oriented_rectangle", [[70, 10], [120, 60], [70, 110], [20, 60]], 5000),
+        ("circle", [[80, 80], [104, 112]], np.pi * 40**2),
+        ("line", [[10, 20], [110, 20]], 1000),
+        ("linestrip", [[10, 20], [110, 20], [110, 120]], 2000),
+        ("point", [[50, 50]], 95),
+        ("points", [[50, 50], [90, 90]], 190),
+        ("mask", [[20, 30], [49, 39]], 300),
+    ],
+)
+def test_every_labelme_shape_has_its_area(kind, points, area, tmp_path):
+    labelme(tmp_path, shape("lesion", points, kind, mask=encoded(np.ones((10, 30), np.uint8))))
+    assert painted(tmp_path).sum() == pytest.approx(area, rel=0.05)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_lesions_lie_over_leaves_in_any_order(seed, tmp_path):
+    shapes = [
+        shape("Leaf", [[0, 0], [99, 99]]),
+        shape("rust", [[0, 0], [9, 9]]),
+        shape("leaf spot", [[50, 50], [69, 69]]),
+    ]
+    np.random.default_rng(seed).shuffle(shapes)
+    (sample,) = read(labelme(tmp_path, *shapes))
+    assert [label.name for label in sample.annotation.classes.labels] == ["background", "leaf", "leaf spot", "rust"]
+    assert np.bincount(sample.annotation.paint(SIZE).ravel())[1:].tolist() == [9500, 400, 100]
+
+
+def test_a_ruler_is_not_a_lesion(tmp_path):
+    labelme(tmp_path, shape("lesion", [[0, 0], [9, 9]]), shape("ruler", [[20, 20], [90, 30]]))
+    with pytest.raises(InputError, match=r"""--set 'classes.background=\["ruler"\]'"""):
+        read(tmp_path)
+    assert painted(tmp_path, background=["ruler"]).sum() == 100
+
+
+@pytest.mark.parametrize(
+    ("name", "role"),
+    [
+        ("Tomato_Leaf_Mold", "lesion"),
+        ("earlyBlight2", "lesion"),
+        ("leaf_1", "leaf"),
+        ("_background_", "background"),
+        ("__ignore__", "ignore"),
+        ("diseased leaf", ""),
+        ("leaf tag", ""),
+        ("no disease", ""),
+        ("pot", ""),
+    ],
+)
+def test_roles_from_names(name, role):
+    assert role_by_name(name) == role
+
+
+def test_a_photo_inside_its_labelme_file_is_used(tmp_path):
+    save_json(tmp_path / "a.json", {"shapes": [shape("spot", [[0, 0], [9, 9]])], "imageData": encoded(PHOTO)})
+    assert np.array_equal(Image.open(io.BytesIO(read(tmp_path)[0].photo_bytes())), PHOTO)
+
+
+@pytest.mark.parametrize("compressed", [True, False])
+def test_coco_polygons_and_run_lengths(compressed, tmp_path):
+    lesion = np.asfortranarray(MASK == 2, np.uint8)
+    changes = np.flatnonzero(np.diff(lesion.ravel("F"))) + 1
+    counts = np.diff([0, *changes, lesion.size]).tolist()
+    runs = {"size": [160, 240], "counts": coco_mask.encode(lesion)["counts"].decode() if compressed else counts}
+    save(tmp_path / "photos" / "a.jpg", PHOTO)
+    coco = {
+        "images": [{"id": 0, "file_name": "C:\\work\\a.jpg", "width": 240, "height": 160}],
+        "categories": [{"id": 0, "name": "leaf"}, {"id": 4, "name": "unused"}, {"id": 9, "name": "blight"}],
+        "annotations": [
+            {"image_id": 0, "category_id": 9, "segmentation": runs},
+            {"image_id": 0, "category_id": 0, "segmentation": [[0, 0, 200, 0, 200, 160, 0, 160]]},
+        ],
+    }
+    save_json(tmp_path / "instances_val.json", coco)
+    assert np.array_equal(painted(tmp_path), np.where(lesion, 2, np.arange(240) < 200))
+    assert read(tmp_path)[0].split == "val"

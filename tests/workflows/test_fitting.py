@@ -1,0 +1,135 @@
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+
+import keras
+import numpy as np
+import pytest
+
+import keras_leaf
+from keras_leaf.data.drawn import write_drawn_classes
+from keras_leaf.errors import InputError
+from keras_leaf.recipe import load_recipe
+from keras_leaf.training import checkpoint, trainer
+from tests.helpers import rows_of
+
+SHORT = {"epochs": 3, "min_epoch_size": 0, "batch_size": 16}
+
+
+class Swish(keras.layers.Layer):
+    def call(self, x):
+        return x * keras.ops.sigmoid(x)
+
+
+def own_network(shape, classes):
+    layers = keras.layers
+    body = [layers.Conv2D(12, 3, 2), layers.BatchNormalization(momentum=0.8), Swish(), layers.GlobalMaxPooling2D()]
+    head = [layers.Dropout(0.1), layers.Dense(classes, activation="softmax", dtype="float32")]
+    return keras.Sequential([keras.Input(shape), layers.Rescaling(1 / 255), *body, *head])
+
+
+def plain_network(shape, classes):
+    stack = [keras.layers.Conv2D(4, 3, 4), keras.layers.BatchNormalization(), keras.layers.Dropout(0.3)]
+    return keras.Sequential([keras.Input(shape), *stack, keras.layers.Flatten(), keras.layers.Dense(classes)])
+
+
+def weights_of(run):
+    return np.concatenate([array.ravel() for array in keras.saving.load_model(run / "model.keras").get_weights()])
+
+
+def card_of(run):
+    return json.loads((run / "card.json").read_text())
+
+
+def test_a_run_folder_holds_the_best_epoch(classifier_run):
+    files = {"model.keras", "model.tflite", "card.json", "config.yaml", "split.csv", "history.csv", "curves.png"}
+    assert {path.name for path in classifier_run.glob("[!.]*.*")} == files
+    best = max(float(row["val_accuracy"]) for row in rows_of(classifier_run / "history.csv"))
+    assert card_of(classifier_run)["scores"]["model.tflite"]["val"]["accuracy"] == pytest.approx(best, abs=1e-5)
+    recipe = load_recipe(classifier_run / "config.yaml")
+    assert recipe.steps == 160 and recipe.precision != "auto"
+
+
+def test_a_finished_run_is_never_overwritten(classifier_run, class_data, command):
+    for more in ([], ["--resume"]):
+        status, printed = command("train", "demo", "--data", class_data, "--out", classifier_run, *more)
+        assert status == 2 and "finished run" in printed
+
+
+def test_a_broken_run_resumes_to_the_weights_of_an_unbroken_one(class_data, tmp_path, monkeypatch):
+    def fit(name, **more):
+        return keras_leaf.fit("demo", class_data, tmp_path / name, plain_network, **{"settings": SHORT, **more})
+
+    unbroken, save = fit("unbroken"), checkpoint.save
+
+    def die_at_the_second(folder, network, progress):
+        if len(progress.history) == 2:
+            raise SystemExit
+        save(folder, network, progress)
+
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(checkpoint, "save", die_at_the_second)
+        fit("broken")
+
+    def press_ctrl_c(*arguments):
+        signal.raise_signal(signal.SIGINT)
+        return feed(*arguments)
+
+    feed = trainer.feed
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(trainer, "feed", press_ctrl_c)
+        fit("broken", resume=True)
+    assert not card_of(tmp_path / "broken")["finished"]
+    assert keras_leaf.load(tmp_path / "broken").predict(class_data / "rust" / "000.jpg")[0].label
+
+    with pytest.raises(InputError, match="another 'epochs'"):
+        fit("broken", resume=True, settings={"epochs": 9})
+    resumed = fit("broken", resume=True)
+    assert np.array_equal(weights_of(resumed), weights_of(unbroken))
+    assert rows_of(resumed / "history.csv") == rows_of(unbroken / "history.csv")
+    assert card_of(resumed) == card_of(unbroken)
+
+
+def test_minutes_fix_steps_that_repeat_the_run(class_data, tmp_path):
+    timed = keras_leaf.fit("demo", class_data, tmp_path / "timed", plain_network, settings={"minutes": 0.05})
+    again = keras_leaf.fit(timed / "config.yaml", out=tmp_path / "again", model=plain_network)
+    assert load_recipe(timed / "config.yaml").steps == int(rows_of(again / "history.csv")[-1]["step"])
+    assert np.array_equal(weights_of(timed), weights_of(again))
+
+
+@pytest.mark.parametrize("precision", ["mixed_bfloat16", "mixed_float16"])
+def test_a_researchers_builder_learns_in_mixed_precision_and_exports(precision, class_data, tmp_path):
+    settings = {"precision": precision, "model.size": 32, "epochs": 6, "learning_rate": 0.03}
+    run = keras_leaf.fit("demo", class_data, tmp_path / "run", own_network, settings=settings)
+    assert keras_leaf.evaluate_model(run, class_data)["accuracy"] > 0.8
+    with keras.saving.custom_object_scope({"Swish": Swish}):
+        exported = keras_leaf.export_model(run, "onnx", tmp_path / "own.onnx")
+    first, second = (keras_leaf.load(model).predict(class_data / "rust" / "000.jpg")[0] for model in (run, exported))
+    assert first.probabilities == pytest.approx(second.probabilities, abs=1e-4)
+
+
+def test_init_starts_from_a_model_and_remembers_what_it_saw(classifier_run, class_data, tmp_path):
+    write_drawn_classes(tmp_path / "new", per_class=12, seed=9)
+    shutil.rmtree(tmp_path / "new" / "blight")
+    settings = {"init": str(classifier_run), "steps": 1, "learning_rate": 1e-6}
+    run = keras_leaf.fit("classify", tmp_path / "new", tmp_path / "run", settings=settings)
+    metrics = keras_leaf.evaluate_model(run, class_data, "all")
+    assert (metrics["photos"], metrics["left_out"]["trained_on"]) == (12, 96)
+    assert metrics["accuracy"] > 0.9
+
+
+def test_a_nan_loss_stops_with_advice(class_data, tmp_path):
+    with pytest.raises(InputError, match=r"NaN.*learning_rate"):
+        settings = {"learning_rate": 1e30, "optimizer": "sgd"}
+        keras_leaf.fit("demo", class_data, tmp_path / "run", plain_network, settings=settings)
+
+
+def test_jax_trains_without_tensorflow_and_tensorflow_exports_it(class_data, tmp_path):
+    script = "import sys; sys.modules['tensorflow'] = None; from keras_leaf.__main__ import main; sys.exit(main())"
+    arguments = ["train", "demo", "--data", class_data, "--out", tmp_path / "run", "--epochs", "5"]
+    subprocess.run([sys.executable, "-c", script, *arguments], env={**os.environ, "KERAS_BACKEND": "jax"}, check=True)
+    exported = keras_leaf.export_model(tmp_path / "run", "tflite", tmp_path / "a.tflite")
+    assert keras_leaf.evaluate_model(exported, class_data, out=tmp_path / "scores")["accuracy"] > 0.8
