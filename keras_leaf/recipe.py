@@ -117,10 +117,12 @@ RECIPE_OF_TASK: dict[str, type[Recipe]] = {"classify": ClassifyRecipe, "lesions"
 def load_recipe(source: str | Path, settings: Mapping[str, Any] | None = None) -> Recipe:
     """Read a recipe by path or name. `settings` maps dotted keys to values that replace the file's."""
     fields = _read_with_base(_find(source, Path()), ())
+    changes: dict[str, Any] = {}
     for key, value in (settings or {}).items():
         for part in reversed(key.split(".")):
             value = {part: value}
-        fields = _merged(fields, value)
+        changes = _merged(changes, value)
+    fields = _changed(fields, changes)
     task = str(fields.setdefault("task", "classify"))
     if task not in RECIPE_OF_TASK:
         raise InputError(f"{source}: unknown task '{task}'. {suggestion(task, RECIPE_OF_TASK)}")
@@ -167,14 +169,17 @@ def _read_with_base(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
         return fields
     if path.resolve() in children:
         raise InputError(f"{path}: its 'base' leads back to itself. Name another recipe.")
-    return _merged(_read_with_base(_find(str(base), path.parent), (*children, path.resolve())), fields)
+    return _changed(_read_with_base(_find(str(base), path.parent), (*children, path.resolve())), fields)
+
+
+def _changed(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """A new length replaces the one that a run fixed."""
+    outdated = ("steps", "minutes") if "epochs" in changes or "minutes" in changes else ()
+    return _merged({key: value for key, value in base.items() if key not in outdated}, changes)
 
 
 def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     merged = dict(base)
-    if "epochs" in changes or "minutes" in changes:  # a new length replaces the one that a run fixed
-        merged.pop("steps", None)
-        merged.pop("minutes", None)
     for key, value in changes.items():
         nested = isinstance(value, dict) and isinstance(merged.get(key), dict)
         merged[key] = _merged(merged[key], value) if nested else value

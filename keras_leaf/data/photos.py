@@ -52,7 +52,7 @@ def find_photos(inputs: Iterable[PhotoInput]) -> list[Path | np.ndarray]:
         if isinstance(item, np.ndarray):
             found.append(_checked_array(item))
         elif (path := Path(item)).is_dir():
-            found += filter(is_photo, walk(path))
+            found += [file for file in walk(path) if is_photo(file)]
         elif path.exists():
             found.append(path)
         else:

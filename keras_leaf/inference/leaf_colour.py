@@ -9,7 +9,7 @@ LIGHTNESS_WEIGHT = 0.25  # shadows change the lightness, but hardly the hue
 
 def leaf_by_colour(pixels: np.ndarray) -> np.ndarray:
     """Positive where a pixel differs from the background, which is what most of the photo's rim shows."""
-    lab = cv2.cvtColor(cv2.GaussianBlur(pixels, (3, 3), 0), cv2.COLOR_RGB2LAB).astype(np.float32)
+    lab = cv2.cvtColor(cv2.medianBlur(pixels, 3), cv2.COLOR_RGB2LAB).astype(np.float32)
     lab[..., 0] *= LIGHTNESS_WEIGHT * 100 / 255
     rim = np.concatenate([lab[0], lab[-1], lab[:, 0], lab[:, -1]])
     distance = np.linalg.norm(lab - np.median(rim, axis=0), axis=-1)

@@ -142,7 +142,7 @@ class LesionModel(Predictor):
         if region.shape != doubtful.shape:
             region = resize_mask(region.view(np.uint8), (doubtful.shape[1], doubtful.shape[0]))
         inside = region > 0 if self.knows_leaves else np.ones(doubtful.shape, bool)
-        share = np.count_nonzero(inside & (doubtful > 0)) / max(1, np.count_nonzero(inside))
+        share = np.count_nonzero(inside & (doubtful > 0)) / (np.count_nonzero(inside) or 1)
         if share <= self.card.thresholds["max_doubtful_share"]:
             return "ok", ""
         return "uncertain", f"the model is unsure of {share:.0%} of the {'leaf' if self.knows_leaves else 'photo'}"

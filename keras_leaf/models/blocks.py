@@ -52,12 +52,6 @@ def channel_shuffle(x: KerasTensor, groups: int, name: str) -> KerasTensor:
     return layers.Reshape((height, width, channels), name=name)(x)
 
 
-def class_head(x: KerasTensor, classes: int, dropout: float) -> KerasTensor:
-    x = layers.GlobalAveragePooling2D(name="pool")(x)
-    x = layers.Dropout(dropout, name="dropout")(x)
-    return layers.Dense(classes, dtype="float32", name="logits")(x)
-
-
 def _padded(x: KerasTensor, kernel: Kernel, strides: int, name: str) -> tuple[KerasTensor, str]:
     """Strided convolutions pad both sides alike, as those that the ImageNet weights come from."""
     if strides == 1 or not isinstance(kernel, int):

@@ -1,9 +1,10 @@
 """A classifier on a pretrained backbone."""
 
 import keras
+from keras import layers
 
 from keras_leaf.models.backbones import backbone_features
-from keras_leaf.models.blocks import Shape, class_head
+from keras_leaf.models.blocks import NORM_MOMENTUM, Shape
 
 
 def pretrained_classifier(
@@ -17,4 +18,11 @@ def pretrained_classifier(
 ) -> keras.Model:
     image = keras.Input(input_shape, name="image")
     features = backbone_features(image, backbone, weights, freeze=freeze)
-    return keras.Model(image, class_head(features.top, classes, dropout), name=backbone)
+    # Diseases differ in texture, which the middle of an ImageNet network describes better than its top does.
+    maps = {"pool8": features.at_stride[8], "pool16": features.at_stride[16], "pool": features.top}
+    pooled = layers.Concatenate(name="pools")([layers.GlobalAveragePooling2D(name=n)(x) for n, x in maps.items()])
+    x = layers.BatchNormalization(momentum=NORM_MOMENTUM, name="pools_norm")(pooled)
+    x = layers.Dropout(dropout, name="dropout")(x)
+    # Starting from zero, the new layer sends no noise back into the pretrained ones.
+    logits = layers.Dense(classes, kernel_initializer="zeros", dtype="float32", name="logits")(x)
+    return keras.Model(image, logits, name=backbone)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import keras
 from keras import KerasTensor, layers
 
-from keras_leaf.models.blocks import Shape, channel_shuffle, class_head, conv, depthwise, normalise, separable
+from keras_leaf.models.blocks import Shape, channel_shuffle, conv, depthwise, normalise, separable
 
 MULTI_SCALE_STAGES = 2  # the stages after these have factorised modules
 
@@ -36,7 +36,8 @@ def stagenet(
         module = multi_scale if number <= MULTI_SCALE_STAGES else factorised
         x = module(x, f"stage{number + 1}a")
         x = module(x, f"stage{number + 1}b")
-    return keras.Model(image, class_head(x, classes, dropout), name="stagenet")
+    x = layers.Dropout(dropout, name="dropout")(layers.GlobalAveragePooling2D(name="pool")(x))
+    return keras.Model(image, layers.Dense(classes, dtype="float32", name="logits")(x), name="stagenet")
 
 
 def stagenet_s5(input_shape: Shape = (256, 256, 3), classes: int = 10) -> keras.Model:

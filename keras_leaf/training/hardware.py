@@ -1,5 +1,7 @@
 """Choices that depend on the machine."""
 
+from typing import Literal
+
 import keras
 
 
@@ -7,6 +9,6 @@ def has_gpu() -> bool:
     return any(device.startswith("gpu") for device in keras.distribution.list_devices())
 
 
-def fastest_precision() -> str:
+def fastest_precision() -> Literal["float32", "mixed_bfloat16", "mixed_float16"]:
     """On CPUs, bfloat16's depthwise gradients cost more than its other kernels save."""
     return "mixed_float16" if has_gpu() else "float32"

@@ -51,7 +51,7 @@ def fit(
     plan = recipe_for_run(source, changes, folder, resume)
     if plan.model.builder and not model:
         raise InputError(f"This recipe's network is {plan.model.builder}. Pass it to keras_leaf.fit as model=.")
-    plan.model.builder = model and getattr(model, "__qualname__", type(model).__name__)
+    plan.model.builder = getattr(model, "__qualname__", type(model).__name__) if model else None
     if not plan.data and source == "demo":
         plan.data = str(folder / "leaves")
         make_output_folder(folder)
@@ -74,7 +74,7 @@ def _split(found: list[Sample], recipe: Recipe) -> tuple[list[Sample], list[Samp
     samples = assign_splits(Path(recipe.data or ""), identify(found)[0], recipe.split, earlier)
     counts = Counter(sample.split for sample in samples)
     say(
-        f"Photos: {counts['train']:,} to train on, {counts['val']:,} to validate on, {counts['test']:,} kept for testing."
+        f"Photos: {counts['train']:,} to train on, {counts['val']:,} to validate on, {counts['test']:,} to test on."
     )
     if recipe.split.leaky:
         say("The split is leaky, as asked: copies and photos of one leaf are on both sides, which flatters the scores.")

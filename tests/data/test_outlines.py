@@ -137,7 +137,7 @@ def test_photos_pair_by_stem_and_folder_and_the_unlabelled_are_left_out(tmp_path
 )
 def test_every_labelme_shape_has_its_area(kind, points, area, tmp_path):
     labelme(tmp_path, shape("lesion", points, kind, mask=encoded(np.ones((10, 30), np.uint8))))
-    assert painted(tmp_path).sum() == pytest.approx(area, rel=0.05)
+    assert np.count_nonzero(painted(tmp_path)) == pytest.approx(area, rel=0.05)
 
 
 @pytest.mark.parametrize("seed", range(5))

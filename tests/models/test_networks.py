@@ -10,6 +10,7 @@ from keras_leaf.card import Card, Input
 from keras_leaf.deploy.tflite import count_gflops, to_tflite
 from keras_leaf.errors import InputError
 from keras_leaf.models import attention, blocks, imagenet
+from keras_leaf.models.backbones import backbone_features
 
 RNG = np.random.default_rng(0)
 
@@ -50,7 +51,8 @@ def test_channel_shuffle_interleaves_the_groups():
 
 
 def test_mobilenet_v2_has_its_published_size():
-    assert models.pretrained_classifier((32, 32, 3), 1000, weights=None).count_params() == 3_538_984
+    image = keras.Input((32, 32, 3))
+    assert keras.Model(image, backbone_features(image, "mobilenetv2", None).top).count_params() == 2_257_984
 
 
 def test_shuffle_attention_follows_its_formula():

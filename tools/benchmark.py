@@ -1,0 +1,161 @@
+"""Measure the shipped models and their peers side by side, taking turns. Run `make peers` first. Linux only."""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+from PIL import Image
+
+PEER_RUNNER = Path(__file__).parent / "peers" / "run.py"
+CLASSIFIER_PEERS = ("ultralytics", "ultralytics-onnx", "timm")
+# As the peers' runner: one photo to warm up, and then the clock.
+OUR_RUNNER = """
+import pathlib, sys, time, keras_leaf
+model, folder, out = sys.argv[1:]
+keras_leaf.predict_to_folder(model, next(pathlib.Path(folder).iterdir()), out)
+start = time.perf_counter()
+keras_leaf.predict_to_folder(model, folder, out)
+print(time.perf_counter() - start)
+"""
+
+
+@dataclass
+class Timing:
+    whole: float  # seconds from the process's start to its exit
+    last_line: str
+    megabytes: float
+
+
+def timed(command: list[object], work: Path) -> Timing:
+    environment = {**os.environ, "YOLO_CONFIG_DIR": str(work)}
+    start = time.perf_counter()
+    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True, env=environment)
+    lines = process.stdout.read().splitlines()
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"{command} failed")
+    return Timing(time.perf_counter() - start, lines[-1] if lines else "", usage.ru_maxrss / 1024)
+
+
+def make_photos(plantvillage: Path, bracol: Path, work: Path) -> None:
+    """The 12 MP photos are mosaics of real ones, so that they take as long to decode as a phone's."""
+    small = sorted((plantvillage / "test").glob("*/*.JPG"))
+    sets = {"one": small[:1], "small": small[::2], "leaves": sorted((bracol / "images" / "test").iterdir())}
+    for name, paths in sets.items():
+        (work / name).mkdir(exist_ok=True)
+        for number, path in enumerate(paths):
+            shutil.copyfile(path, work / name / f"{number:04d}.jpg")
+    (work / "large").mkdir(exist_ok=True)
+    for number in range(32):
+        mosaic = Image.new("RGB", (4032, 3024))
+        for place in range(48):
+            tile = Image.open(small[(48 * number + place) % len(small)]).resize((504, 504))
+            mosaic.paste(tile, (place % 8 * 504, place // 8 * 504))
+        mosaic.save(work / "large" / f"{number:04d}.jpg", quality=92)
+
+
+def in_turns(contenders: dict[str, Callable[[], object]], rounds: int) -> dict[str, list]:
+    results = [{name: run() for name, run in contenders.items()} for _ in range(rounds)]
+    return {name: [result[name] for result in results] for name in contenders}
+
+
+def show(work: str, unit: str, figures: dict[str, float], more_is_better: bool = False) -> None:
+    (_, ours), *peers = figures.items()
+    best = (max if more_is_better else min)(value for _, value in peers)
+    ratio = ours / best if more_is_better else best / ours
+    others = "; ".join(f"{name} {value:.3g}" for name, value in peers)
+    print(f"| {work} ({unit}) | {ours:.4g} | {others} | {ratio:.1f}× |", flush=True)
+
+
+def whole_jobs(peers: Path, work: Path, rounds: int) -> None:
+    def race(ours: list[object], folder: str, names: tuple[str, ...]) -> dict[str, list[Timing]]:
+        commands = {"ours": ours} | {name: [peers, PEER_RUNNER, name, work, work / folder] for name in names}
+        return in_turns({name: lambda own=command: timed(own, work) for name, command in commands.items()}, rounds)
+
+    for title, model, folder, names in (
+        ("classify 256 px photos", "tomato-lab", "small", CLASSIFIER_PEERS),
+        ("classify 12 MP photos", "tomato-lab", "large", CLASSIFIER_PEERS),
+        ("lesion masks and severity, 2 MP photos", "coffee-lesions", "leaves", ("smp",)),
+    ):
+        runs = race([sys.executable, "-c", OUR_RUNNER, model, work / folder, work / "out"], folder, names)
+        count = len(list((work / folder).iterdir()))
+        speeds = {name: count / median(float(run.last_line) for run in own) for name, own in runs.items()}
+        show(title, "photos/s", speeds, more_is_better=True)
+        show(title, "peak MB", {name: max(run.megabytes for run in own) for name, own in runs.items()})
+    command = [sys.executable, "-m", "keras_leaf.predict", "tomato-lab", work / "one", "--out", work / "out"]
+    runs = race(command, "one", CLASSIFIER_PEERS)
+    show("one photo, start to exit", "s", {name: median(run.whole for run in own) for name, own in runs.items()})
+
+
+def models_alone(work: Path) -> None:
+    """One thread, float32, and the same runtime on both sides."""
+    import keras_leaf
+    from keras_leaf.card import Input
+    from keras_leaf.deploy.tflite import write_tflite
+    from keras_leaf.inference.runtimes import open_runtime
+
+    def milliseconds(calls: dict[str, Callable[[], object]]) -> dict[str, float]:
+        def burst(call: Callable[[], object]) -> float:
+            start = time.perf_counter()
+            for _ in range(5):
+                call()
+            return 200 * (time.perf_counter() - start)
+
+        bursts = in_turns({name: lambda own=call: burst(own) for name, call in calls.items()}, 30)
+        return {name: median(times) for name, times in bursts.items()}
+
+    classifier = keras_leaf.load("tomato-lab")
+    card = classifier.card.model_copy(update={"input": Input(height=224, width=224, resize="stretch")})
+    write_tflite(keras_leaf.models.pretrained_classifier(), card, work / "mobilenet.tflite", "float32", [])
+    mobilenet, large = open_runtime(work / "mobilenet.tflite"), np.zeros((224, 224, 3), np.uint8)
+    (small,) = classifier.inputs(work / "one" / "0000.jpg")
+    calls = {"ours": lambda: classifier.runtime(small), "MobileNetV2": lambda: mobilenet(large)}
+    show("classifier alone, LiteRT", "ms", milliseconds(calls))
+
+    timed([sys.executable, "-m", "keras_leaf.export", "coffee-lesions", "--format=onnx", "--out", work / "ours"], work)
+    lesions, smp = keras_leaf.load(work / "ours.onnx"), open_runtime(work / "smp.onnx").session
+    tiles = lesions.inputs(work / "leaves" / "0000.jpg")
+    feed = {entry.name: np.zeros(entry.shape, np.float32) for entry in smp.get_inputs()}
+    calls = {"ours": lambda: [lesions.runtime(tile) for tile in tiles], "smp": lambda: smp.run(None, feed)}
+    show("lesion model alone, ONNX Runtime", "ms", milliseconds(calls))
+
+
+def accuracies(plantvillage: Path, bracol: Path, work: Path) -> None:
+    """Ours are scored now. The peers' come from their training scripts, if those wrote to this folder."""
+    for model, data, keys in (("tomato-lab", plantvillage, ["accuracy"]), ("coffee-lesions", bracol, ["miou", "ccc"])):
+        timed([sys.executable, "-m", "keras_leaf.evaluate", model, "--data", data, "--out", work / "scores"], work)
+        metrics = json.loads((work / "scores" / "metrics.json").read_text())
+        print(f"{model}, test split:", {key: round(metrics[key], 4) for key in keys})
+    for record in (work / "timm.json", work / "smp.json"):
+        print(f"{record.stem}, test split:", json.loads(record.read_text())["test"] if record.exists() else "not trained")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--plantvillage", type=Path, required=True, help="tomato photos in train/, val/ and test/")
+    parser.add_argument("--bracol", type=Path, required=True, help="the folder of images/ and annotations/")
+    parser.add_argument("--peers", type=Path, default=".venv-peers/bin/python")
+    parser.add_argument("--work", type=Path, default="build/benchmark")
+    parser.add_argument("--rounds", type=int, default=3)
+    options = parser.parse_args()
+    work = options.work.resolve()
+    work.mkdir(parents=True, exist_ok=True)
+    make_photos(options.plantvillage, options.bracol, work)
+    timed([options.peers, PEER_RUNNER, "prepare", work], work)
+    print("| work | ours | peers | against the best |\n|---|---|---|---|")
+    whole_jobs(options.peers, work, options.rounds)
+    models_alone(work)
+    accuracies(options.plantvillage, options.bracol, work)
+
+
+if __name__ == "__main__":
+    main()
