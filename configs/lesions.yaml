@@ -1,12 +1,12 @@
 # A light DeepLabV3+, for someone with some tens of outlined photos or more.
 task: lesions
 model:
-  backbone: mobilenetv4-small
+  backbone: mobilenetv2
   trimmed: true
   separable: true
   width: 48
-  decoder_width: 48
-  skip_width: 24
+  decoder_width: 32
+  skip_width: 16
   rates: [2, 4]
   # These three read statistics of the whole input, which differ between a training crop and a photo.
   image_pooling: false
@@ -16,7 +16,7 @@ crop: 128
 lesion_crops: 0.6
 weighted_loss: false
 dice_loss: 0.5
-epochs: 20
+epochs: 16
 min_epoch_size: 2400
 batch_size: 16
 learning_rate: 0.003

@@ -1,6 +1,7 @@
 """What every command shares: its name in help texts, and the exit status."""
 
 import argparse
+import io
 import sys
 from collections.abc import Callable
 from typing import NoReturn
@@ -21,6 +22,8 @@ class Parser(argparse.ArgumentParser):
 
 def run(command: Callable[[list[str]], int], arguments: list[str] | None = None) -> int:
     """Turn a user's mistake into one line and an exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the console cannot show must not end a run
     try:
         return command(sys.argv[1:] if arguments is None else arguments)
     except InputError as error:

@@ -136,7 +136,9 @@ def accuracies(plantvillage: Path, bracol: Path, work: Path) -> None:
         metrics = json.loads((work / "scores" / "metrics.json").read_text())
         print(f"{model}, test split:", {key: round(metrics[key], 4) for key in keys})
     for record in (work / "timm.json", work / "smp.json"):
-        print(f"{record.stem}, test split:", json.loads(record.read_text())["test"] if record.exists() else "not trained")
+        print(
+            f"{record.stem}, test split:", json.loads(record.read_text())["test"] if record.exists() else "not trained"
+        )
 
 
 def main() -> None:

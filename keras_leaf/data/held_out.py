@@ -1,13 +1,15 @@
 """Choose the photos that a model can fairly be scored on."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from keras_leaf.data.copies import content_hash
 from keras_leaf.data.groups import find_groups
 from keras_leaf.data.samples import SPLIT_OF_FOLDER, Sample
 from keras_leaf.data.splits import splits_by_group
-from keras_leaf.errors import InputError
+from keras_leaf.errors import InputError, UnreadablePhoto
 
 
 @dataclass
@@ -30,17 +32,31 @@ def in_folder_split(folder: Path, samples: Sequence[Sample], split: str, record:
     return [sample for sample in samples if sample.split == split]
 
 
-def held_out(folder: Path, samples: Sequence[Sample], split: str, record: Sequence[Sample]) -> HeldOut:
+def recorded_among(samples: Sequence[Sample], record: Sequence[Sample]) -> list[Sample]:
+    """Those that are the record's own photos, known by their names and hashes without decoding them."""
+    names, hashes = {old.path.name for old in record}, {old.hash for old in record}
+    known = []
+    for sample in samples:
+        with suppress(UnreadablePhoto):
+            if sample.path.name in names and (content := content_hash(sample.photo_bytes())) in hashes:
+                known.append(replace(sample, hash=content))
+    return known
+
+
+def held_out(
+    folder: Path, samples: Sequence[Sample], split: str, record: Sequence[Sample], relatives: Sequence[Sample] = ()
+) -> HeldOut:
     """Drop every photo of a leaf that the model learnt from, or was chosen on unless `split` is val.
 
     Where the data holds most of that split of the model's own run, exactly those photos are scored, so that anyone
     can repeat a figure on their own copy of a data set.
+    `relatives` are not scored, but link a leaf's photos to the record.
     """
     if split == "test" and SPLIT_OF_FOLDER.get(folder.absolute().name.lower()) == "val":
         split = "val"
-    groups, old_groups = find_groups(folder, samples, record)
+    groups, old_groups = find_groups(folder, [*samples, *relatives], record)
     past = splits_by_group(replace(old, group=group) for old, group in zip(record, old_groups, strict=True))
-    samples = [replace(sample, group=group) for sample, group in zip(samples, groups, strict=True)]
+    samples = [replace(sample, group=group) for sample, group in zip(samples, groups, strict=False)]
     trained = [sample for sample in samples if "train" in past[sample.group]]
     seen = {"train"} if split == "val" else {"train", "val"}
     fair = [sample for sample in samples if not past[sample.group] & seen]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from keras_leaf.console import counted, say, some_of
+from keras_leaf.data.samples import name_key
 from keras_leaf.data.tables import ByFile, read_table
 from keras_leaf.errors import InputError, suggestion
 
@@ -26,7 +27,7 @@ class Metadata:
         joined = cls([column for column in (table[0] if table else ()) if column != "file"])
         if clash := [column for column in joined.columns if column in taken]:
             raise InputError(f"{path}: results.csv has a column '{clash[0]}' too. Rename yours.")
-        scale = next((column for column in joined.columns if column.lower() == SCALE), None)
+        scale = next((column for column in joined.columns if name_key(column) == name_key(SCALE)), None)
         by_file, owners = ByFile((row["file"], row) for row in table), dict[str, Path]()
         for photo in photos:
             if not (rows := by_file.matches(photo)):

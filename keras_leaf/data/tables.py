@@ -96,7 +96,7 @@ class ByFile(Generic[Value]):
 
 
 def _path_parts(file: str) -> tuple[str, ...]:
-    parts = PurePosixPath(normalize("NFC", file).casefold().replace("\\", "/")).parts
+    parts = PurePosixPath(normalize("NFKC", file).casefold().replace("\\", "/")).parts
     return tuple(part for part in parts if part != "..")
 
 

@@ -3,6 +3,7 @@
 To add one, write its function and give it a line in `BACKBONES`.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -19,13 +20,14 @@ MEAN, DEVIATION = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
 @dataclass
 class Features:
     at_stride: dict[int, KerasTensor]  # the last map of each stride; with dilation, 32 is as large as 16
+    trimmed: KerasTensor  # the first stage at stride 16, where a light model can stop
     top: KerasTensor  # the wide map that a classifier pools
 
 
 def mobilenet_v2(x: KerasTensor, dilated: bool) -> Features:
     stages = [(1, 16, 1, 1), (6, 24, 2, 2), (6, 32, 3, 2), (6, 64, 4, 2), (6, 96, 3, 1), (6, 160, 3, 2), (6, 320, 1, 1)]
     x = conv(x, 32, 3, strides=2, activation="relu6", name="conv_stem")
-    maps, stride = {}, 2
+    maps, ends, stride = {}, [], 2
     for stage, (expansion, filters, blocks, first_stride) in enumerate(stages):
         for block in range(blocks):
             name, shortcut = f"blocks.{stage}.{block}", x
@@ -38,7 +40,8 @@ def mobilenet_v2(x: KerasTensor, dilated: bool) -> Features:
             if block:
                 x = layers.Add(name=name)([shortcut, x])
         maps[stride] = x
-    return Features(maps, conv(x, 1280, activation="relu6", name="conv_head"))
+        ends.append(x)
+    return Features(maps, ends[3], conv(x, 1280, activation="relu6", name="conv_head"))
 
 
 def mobilenet_v4_small(x: KerasTensor, dilated: bool) -> Features:
@@ -67,7 +70,7 @@ def mobilenet_v4_small(x: KerasTensor, dilated: bool) -> Features:
             if block:
                 x = layers.Add(name=name)([shortcut, x])
         maps[stride] = x
-    return Features(maps, conv(x, 960, name="blocks.4.0.conv"))
+    return Features(maps, maps[16], conv(x, 960, name="blocks.4.0.conv"))
 
 
 def _stepping(strides: int, stride_so_far: int, dilated: bool) -> tuple[int, int]:
@@ -92,6 +95,16 @@ BACKBONES = {
 }
 
 
+def standardise(image: KerasTensor) -> KerasTensor:
+    """ImageNet's scaling, on rows of several pixels: runtimes are very slow to broadcast over three channels."""
+    _, height, width, _ = image.shape
+    pixels = math.gcd(height * width, 64)
+    scale = [1 / deviation for deviation in DEVIATION] * pixels
+    offset = [-mean / deviation for mean, deviation in zip(MEAN, DEVIATION, strict=True)] * pixels
+    rows = layers.Reshape((height * width // pixels, 3 * pixels), name="rows")(image)
+    return layers.Reshape((height, width, 3), name="standard")(layers.Rescaling(scale, offset, name="centre")(rows))
+
+
 def backbone_features(
     image: KerasTensor, name: str, weights: str | None, *, dilated: bool = False, freeze: int = 0
 ) -> Features:
@@ -102,9 +115,7 @@ def backbone_features(
     if name not in BACKBONES:
         raise InputError(f"model.backbone: unknown backbone '{name}'. {suggestion(name, BACKBONES)}")
     backbone = BACKBONES[name]
-    scale = [1 / deviation for deviation in DEVIATION]
-    offset = [-mean / deviation for mean, deviation in zip(MEAN, DEVIATION, strict=True)]
-    features = backbone.build(layers.Rescaling(scale, offset, name="centre")(image), dilated)
+    features = backbone.build(standardise(image), dilated)
     if weights:
         file = weights_file(backbone.repository) if weights == "imagenet" else weights
         load_timm_weights(keras.Model(image, features.top), file, backbone.imagenet_head)

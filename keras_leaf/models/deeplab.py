@@ -27,15 +27,16 @@ def deeplab(
     shuffle_attention: bool = True,
     cbam: bool = True,
 ) -> keras.Model:
-    """The defaults are the paper's. A `trimmed` backbone ends at stride 16, where a whole one starts to dilate."""
+    """The defaults are the paper's. A `trimmed` backbone ends with its first stage at stride 16."""
     if input_shape[0] % 16 or input_shape[1] % 16:
         height, width = (-(-side // 16) * 16 for side in input_shape[:2])
         raise ValueError(f"DeepLabV3+ needs sides that are multiples of 16. Use {height}×{width}.")
     spatial = blocks.separable if separable else conv
     image = keras.Input(input_shape, name="image")
-    maps = backbone_features(image, backbone, weights, dilated=True, freeze=freeze).at_stride
+    features = backbone_features(image, backbone, weights, dilated=True, freeze=freeze)
+    maps = features.at_stride
 
-    deep = maps[16 if trimmed else 32]
+    deep = features.trimmed if trimmed else maps[32]
     if shuffle_attention:
         deep = attention.ShuffleAttention(name="shuffle_attention")(deep)
     deep = aspp(deep, width, rates, image_pooling, spatial)

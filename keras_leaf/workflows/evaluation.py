@@ -7,7 +7,7 @@ from typing import Any
 
 from keras_leaf.console import counted, say
 from keras_leaf.data.copies import identify
-from keras_leaf.data.held_out import HeldOut, held_out, in_folder_split
+from keras_leaf.data.held_out import HeldOut, held_out, in_folder_split, recorded_among
 from keras_leaf.data.samples import Sample
 from keras_leaf.data.split_record import read_split
 from keras_leaf.data.tables import write_table
@@ -64,16 +64,20 @@ def evaluate_model(
     return metrics
 
 
+def record_of(predictor: Predictor) -> list[Sample]:
+    return read_split(path) if (path := split_file(predictor.path)).is_file() else []
+
+
 def choose_photos(predictor: Predictor, found: list[Sample], data: Path, split: str) -> HeldOut:
-    record = []
-    if (path := split_file(predictor.path)).is_file():
-        record = read_split(path)
-    else:
-        say(f"{path} is missing, so photos that the model trained on cannot be left out.")
-    readable, unreadable = identify(in_folder_split(data, found, split, record))
+    if not (record := record_of(predictor)):
+        say(f"{split_file(predictor.path)} is missing, so photos that the model trained on cannot be left out.")
+    wanted = in_folder_split(data, found, split, record)
+    readable, unreadable = identify(wanted)
     if not readable:
         raise InputError(f"{data}: none of the photos can be read. Check the files listed above.")
-    chosen = held_out(data, readable, split, record)
+    files = {sample.file for sample in wanted}
+    relatives = recorded_among([sample for sample in found if sample.file not in files], record)
+    chosen = held_out(data, readable, split, record, relatives)
     chosen.left_out["unreadable"] = len(unreadable)
     return chosen
 

@@ -73,9 +73,7 @@ def _split(found: list[Sample], recipe: Recipe) -> tuple[list[Sample], list[Samp
     earlier = read_split(find_run(recipe.init) / "split.csv") if recipe.init else []
     samples = assign_splits(Path(recipe.data or ""), identify(found)[0], recipe.split, earlier)
     counts = Counter(sample.split for sample in samples)
-    say(
-        f"Photos: {counts['train']:,} to train on, {counts['val']:,} to validate on, {counts['test']:,} to test on."
-    )
+    say(f"Photos: {counts['train']:,} to train on, {counts['val']:,} to validate on, {counts['test']:,} to test on.")
     if recipe.split.leaky:
         say("The split is leaky, as asked: copies and photos of one leaf are on both sides, which flatters the scores.")
     group_of = {sample.hash: sample.group for sample in samples}

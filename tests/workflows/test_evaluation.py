@@ -66,3 +66,13 @@ def test_masks_that_mark_only_lesions_score_a_model_that_knows_leaves(lesion_run
     metrics = keras_leaf.evaluate_model(lesion_run, data, out=tmp_path / "out")
     assert (metrics["photos"], metrics["severity"], metrics["classes"]["leaf"]["iou"]) == (6, "percent_of_image", None)
     assert metrics["classes"]["lesion"]["iou"] > 0.7
+
+
+def test_a_new_test_photo_of_a_trained_leaf_is_left_out(classifier_run, class_data, tmp_path):
+    trained = next(row["file"] for row in rows_of(classifier_run / "split.csv") if row["split"] == "train")
+    write_drawn_classes(tmp_path / "test", per_class=2, seed=6)
+    (tmp_path / "train" / trained).parent.mkdir(parents=True)
+    shutil.copy(class_data / trained, tmp_path / "train" / trained)
+    (tmp_path / "groups.csv").write_text(f"file,group\ntrain/{trained},7\ntest/rust/000.jpg,7\n")
+    metrics = keras_leaf.evaluate_model(classifier_run, tmp_path, out=tmp_path / "out")
+    assert (metrics["photos"], metrics["left_out"]["trained_on"]) == (5, 1)
