@@ -6,6 +6,7 @@ import keras
 
 from keras_leaf.card import CARD_KEY, INPUT_NAME, Card
 from keras_leaf.deploy.graph import frozen_graph
+from keras_leaf.errors import InputError
 from keras_leaf.framework import silenced
 
 OPSET = 17
@@ -26,5 +27,9 @@ def write_onnx(model: keras.Model, card: Card, path: Path) -> None:
             opset=OPSET,
         )
     onnx.helper.set_model_props(proto, {CARD_KEY: card.to_json()})
-    onnx.checker.check_model(proto, full_check=True)
+    try:
+        onnx.checker.check_model(proto, full_check=True)
+    except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError) as error:
+        cause = str(error).splitlines()[0]
+        raise InputError(f"{path.name}: the model does not convert to valid ONNX ({cause}). Try tflite.") from error
     onnx.save(proto, path, format="protobuf")

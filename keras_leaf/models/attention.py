@@ -49,10 +49,10 @@ class ShuffleAttention(layers.Layer):
 def cbam(x: KerasTensor, name: str, reduction: int = 16) -> KerasTensor:
     """Gate the channels, and then the positions."""
     channels = x.shape[-1]
-    squeeze = layers.Conv2D(max(1, channels // reduction), 1, activation="relu", name=f"{name}_squeeze")
-    excite = layers.Conv2D(channels, 1, name=f"{name}_excite")
-    mean, peak = ops.mean(x, axis=(1, 2), keepdims=True), ops.max(x, axis=(1, 2), keepdims=True)
-    x = x * ops.sigmoid(excite(squeeze(mean)) + excite(squeeze(peak)))
+    # The mean and the peak are two rows of one tensor, so that they pass through the shared layers together.
+    pooled = ops.concatenate([ops.mean(x, axis=(1, 2), keepdims=True), ops.max(x, axis=(1, 2), keepdims=True)], axis=1)
+    hidden = layers.Conv2D(max(1, channels // reduction), 1, activation="relu", name=f"{name}_squeeze")(pooled)
+    x = x * ops.sigmoid(ops.sum(layers.Conv2D(channels, 1, name=f"{name}_excite")(hidden), axis=1, keepdims=True))
     summary = ops.concatenate([ops.mean(x, axis=-1, keepdims=True), ops.max(x, axis=-1, keepdims=True)], axis=-1)
     gate = layers.Conv2D(1, 7, padding="same", activation="sigmoid", name=f"{name}_spatial")(summary)
     return layers.Multiply(name=name)([x, gate])
