@@ -27,7 +27,7 @@ class Sample:
     split: str | None = None
     label: str = ""  # the photo's class, which splits keep in proportion
     annotation: Any = None  # whatever else the task's reader knows
-    embedded: Callable[[], bytes] | None = None  # for a photo that exists only inside its label file
+    embedded: Callable[[], bytes] | None = None  # a copy inside the label file is what the labeller saw, so it wins
     hash: str = ""
     fingerprint: str = ""
     group: str = ""

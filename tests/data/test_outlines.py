@@ -178,7 +178,9 @@ def test_roles_from_names(name, role):
     assert role_by_name(name) == role
 
 
-def test_a_photo_inside_its_labelme_file_is_used(tmp_path):
+@pytest.mark.parametrize("beside", ["a.png", "other.png"])
+def test_the_photo_inside_a_labelme_file_is_the_one_that_was_labelled(beside, tmp_path):
+    save(tmp_path / beside, PHOTO[::-1])
     save_json(tmp_path / "a.json", {"shapes": [shape("spot", [[0, 0], [9, 9]])], "imageData": encoded(PHOTO)})
     assert np.array_equal(Image.open(io.BytesIO(read(tmp_path)[0].photo_bytes())), PHOTO)
 
@@ -201,3 +203,19 @@ def test_coco_polygons_and_run_lengths(compressed, tmp_path):
     save_json(tmp_path / "instances_val.json", coco)
     assert np.array_equal(painted(tmp_path), np.where(lesion, 2, np.arange(240) < 200))
     assert read(tmp_path)[0].split == "val"
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("class_names.txt", "_background_\r\nleaf\r\nrust\r\n"),
+        ("labelmap.txt", "# label:color_rgb:parts:actions\nrust:0,128,0::\nbackground:0,0,0::\nleaf:128,0,0::\n"),
+    ],
+)
+def test_a_voc_export_names_its_classes(file, text, tmp_path):
+    save(tmp_path / "JPEGImages" / "a.jpg", PHOTO)
+    save(tmp_path / "SegmentationClassVisualization" / "a.jpg", PHOTO)
+    save(tmp_path / "SegmentationClass" / "a.png", with_palette(MASK, [0, 0, 0, 128, 0, 0, 0, 128, 0]))
+    (tmp_path / file).write_text(text)
+    assert read(tmp_path)[0].annotation.classes.index_of["rust"] == 2
+    assert np.array_equal(painted(tmp_path), MASK)

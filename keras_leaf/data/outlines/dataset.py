@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from keras_leaf.console import counted, say, some_of
 from keras_leaf.data.outlines.coco import read_coco
 from keras_leaf.data.outlines.labelme import read_labelme
-from keras_leaf.data.outlines.mask_images import MaskImage
+from keras_leaf.data.outlines.mask_images import LEGEND_FILES, MaskImage, read_legend
 from keras_leaf.data.outlines.outlines import Labelled
 from keras_leaf.data.photos import is_photo
 from keras_leaf.data.samples import SPLIT_OF_FOLDER, Sample, split_in
@@ -37,9 +37,9 @@ def read_outlined(folder: Path) -> list[Sample]:
     labels = [found for file in files if file.suffix.lower() == ".json" for found in _read_json(folder / file)]
     masks = _masks_among(pictures)
     photos = _Photos(folder, [file for file in pictures if file not in masks])
-    legends = {file.parent: _legend(folder / file) for file in files if file.name == "class_names.txt"}
+    legends = {file.parent: read_legend(folder / file) for file in files if file.name in LEGEND_FILES}
     drawn = [
-        Labelled(MaskImage(folder / file, next((legends[up] for up in file.parents if up in legends), ())))
+        Labelled(MaskImage(folder / file, next((legends[up] for up in file.parents if up in legends), {})))
         for file in sorted(masks)
     ]
 
@@ -53,12 +53,12 @@ def read_outlined(folder: Path) -> list[Sample]:
             if file is None and not label.embedded:
                 orphans.append(source.as_posix() if label.by_stem else str(label.photo_name))
                 continue
-            embedded, file = None if file else label.embedded, file or source
+            file = file or source
             if file in claimed:
                 raise InputError(f"{folder / file}: both {claimed[file]} and {source} label it. Keep one of them.")
             claimed[file] = source
             split = split_in(file) or split_in(source) or (None if label.by_stem else _split_in_name(source))
-            samples.setdefault(file, Sample(file.as_posix(), folder / file, split, "", label.outlines, embedded))
+            samples.setdefault(file, Sample(file.as_posix(), folder / file, split, "", label.outlines, label.embedded))
 
     if not samples:
         raise InputError(
@@ -81,10 +81,6 @@ def _read_json(path: Path) -> Iterator[Labelled]:
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"{path}: {'.'.join(map(str, first['loc'][:3]))}: {first['msg']}. Save it again.") from None
-
-
-def _legend(path: Path) -> list[str]:
-    return [line.strip() for line in read_text(path).splitlines() if line.strip()]
 
 
 def _masks_among(pictures: Sequence[Path]) -> set[Path]:

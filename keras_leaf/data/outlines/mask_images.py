@@ -3,8 +3,9 @@
 A mask's classes have no names, so a grey value stands for itself ("1", "255") and a colour is "#rrggbb".
 """
 
+import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 
@@ -15,7 +16,9 @@ from PIL import Image, ImageOps
 from keras_leaf.data.outlines.outlines import MAX_CLASSES, Outlines
 from keras_leaf.data.photos import Size, open_image, read_bytes
 from keras_leaf.errors import InputError, UnreadablePhoto
+from keras_leaf.files import read_text
 
+LEGEND_FILES = ("class_names.txt", "labelmap.txt")
 MOST_EXACT_COLOURS = 16  # a mask with more has blended edges, or was saved with loss
 SAME_COLOUR_WITHIN = 56  # after lossy saving
 PLACE_VALUES = (1 << 16, 1 << 8, 1)  # of red, green and blue in a colour's code
@@ -35,9 +38,18 @@ def colour_of(name: str) -> np.ndarray | None:
     return None
 
 
+def read_legend(path: Path) -> dict[str, str]:
+    """Names for a mask's values: Labelme's class_names.txt lists the indexes, and CVAT's labelmap.txt the colours."""
+    lines = [line.strip() for line in read_text(path).splitlines() if line.strip()]
+    if path.name == "class_names.txt":
+        names = [line for line in lines if line != "__ignore__"]
+        return {"255": "__ignore__"} | {str(index): name for index, name in enumerate(names)}
+    entries = filter(None, (re.match(r"([^#:]+):(\d+),(\d+),(\d+)", line) for line in lines))
+    return {colour_name(int(np.array(entry.groups()[1:], int) @ PLACE_VALUES)): entry[1] for entry in entries}
+
+
 class MaskImage(Outlines):
-    def __init__(self, source: Path, legend: Sequence[str] = ()) -> None:
-        """`legend` names the indexes, as a class_names.txt does."""
+    def __init__(self, source: Path, legend: Mapping[str, str]) -> None:
         self.source, self.legend = source, legend
 
     def names(self) -> Counter[str]:
@@ -64,8 +76,7 @@ class MaskImage(Outlines):
         return self.paint(index_of, (width, height))
 
     def _name(self, code: int) -> str:
-        name = colour_name(code)
-        return self.legend[int(name)] if name.isdecimal() and int(name) < len(self.legend) else name
+        return self.legend.get(colour_name(code), colour_name(code))
 
     @cached_property
     def _classes(self) -> dict[int, int]:
@@ -92,7 +103,7 @@ class MaskImage(Outlines):
         if image.mode.startswith("I"):
             values = np.asarray(image).astype(np.int32)
             return (values >> 8 if values.max() > 255 else values) * GREY, lossy
-        if image.mode == "P" and self.legend:
+        if image.mode == "P" and "1" in self.legend:
             return np.asarray(image).astype(np.int32) * GREY, lossy
         rgba = np.asarray(image.convert("RGBA"))
         codes = cv2.cvtColor(rgba, cv2.COLOR_RGBA2BGRA).view("<i4")[..., 0] & 0xFFFFFF
