@@ -14,8 +14,8 @@ COPIED = ("model.keras", "model.tflite", "split.csv", "history.csv", "curves.png
 
 def ship(run: Path, name: str) -> None:
     card, recipe = read_card(run), load_recipe(run / "config.yaml")
-    if not card.finished or recipe.init:
-        raise SystemExit(f"{run}: only a finished run that its recipe alone repeats can be shipped.")
+    if not card.finished or Path(recipe.init or "").is_absolute():
+        raise SystemExit(f"{run}: only a finished run that names no local path can be shipped.")
     with tempfile.TemporaryDirectory() as scratch:
         card.record_scores("model.tflite", "test", keras_leaf.evaluate_model(run, recipe.data, out=scratch))
     target = Path(__file__).parents[1] / "saved_models" / name

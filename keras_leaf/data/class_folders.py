@@ -7,14 +7,16 @@ from unicodedata import normalize
 
 from keras_leaf.console import counted, say, some_of
 from keras_leaf.data.photos import is_photo
-from keras_leaf.data.samples import SPLIT_OF_FOLDER, Sample, name_key, split_in
+from keras_leaf.data.samples import Sample, name_key, split_in, split_named
 from keras_leaf.errors import InputError
 from keras_leaf.files import walk
 
 
 def read_class_folders(folder: Path) -> list[Sample]:
-    colour = folder / "raw" / "color"  # PlantVillage's repository also has grey and segmented copies
-    paths = [path for path in walk(colour if colour.is_dir() else folder) if is_photo(path)]
+    paths = [path for path in walk(folder) if is_photo(path)]
+    variants = {path.parent.parent for path in paths}
+    if {"color", "grayscale"} <= {variant.name for variant in variants}:  # PlantVillage has each photo three times
+        paths = [path for path in paths if path.parent.parent.name == "color"]
     if not paths:
         raise InputError(f"{folder}: no photos found. Put them in a folder for each class.")
     files = [path.relative_to(folder) for path in paths]
@@ -22,7 +24,7 @@ def read_class_folders(folder: Path) -> list[Sample]:
     spelling: dict[str, str] = {}
     samples, loose = [], []
     for path, file in zip(paths, files, strict=True):
-        names = [part for part in file.parts[wrappers:-1] if part.lower() not in SPLIT_OF_FOLDER]
+        names = [part for part in file.parts[wrappers:-1] if not split_named(part)]
         if names:
             label = spelling.setdefault(name_key(names[0]), normalize("NFC", names[0]).strip())
             samples.append(Sample(file.as_posix(), path, split_in(file), label))

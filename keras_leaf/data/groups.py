@@ -1,6 +1,7 @@
 """Which photos belong together: those of one leaf, and copies."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from keras_leaf.console import counted, say
 from keras_leaf.data.class_folders import match_classes
 from keras_leaf.data.copies import lookalike_pairs
 from keras_leaf.data.names import name_keys, original_name, serial_run
-from keras_leaf.data.samples import SPLIT_OF_FOLDER, Sample, name_key
+from keras_leaf.data.samples import Sample, name_key, split_named
 from keras_leaf.data.tables import ByFile, read_table
 from keras_leaf.errors import InputError
 from keras_leaf.files import read_text
@@ -59,16 +60,20 @@ def _joined(chains: Iterable[list[str]]) -> dict[str, str]:
 def _recorded_leaves(folder: Path, samples: Sequence[Sample]) -> list[list[str]]:
     leaves: list[list[str]] = [[] for _ in samples]
     folder = folder.absolute()
-    tables = [folder / "groups.csv"]
-    if folder.name.lower() in SPLIT_OF_FOLDER:
-        tables.append(folder.parent / "groups.csv")
-    # The folders above the classes: a wrapper from unzipping may hold the table.
-    tables += sorted({folder / Path(sample.file).parts[0] / "groups.csv" for sample in samples})
-    for table in filter(Path.is_file, tables):
-        _add_from_table(table, samples, leaves)
-    maps = [place / "leaf-map.json" for place in (folder, *folder.parents[:2])]
-    if leaf_map := next(filter(Path.is_file, maps), None):
-        _add_from_leaf_map(leaf_map, samples, leaves)
+    below = defaultdict(list)  # a record applies to the photos below the folder that holds it
+    for place, sample in enumerate(samples):
+        below[sample.file.rpartition("/")[0]].append(place)
+    scopes = defaultdict(list)
+    for home, places in below.items():
+        for holder in (Path(home), *Path(home).parents):
+            scopes[folder / holder] += places
+    everything = list(range(len(samples)))
+    tables = scopes | ({folder.parent: everything} if split_named(folder.name) else {})
+    maps = scopes | dict.fromkeys(folder.parents[:2], everything)
+    for name, holders, add in (("groups.csv", tables, _add_from_table), ("leaf-map.json", maps, _add_from_leaf_map)):
+        for holder, places in holders.items():
+            if (holder / name).is_file():
+                add(holder / name, [samples[place] for place in places], [leaves[place] for place in places])
     return leaves
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from keras_leaf.data.copies import content_hash
 from keras_leaf.data.groups import find_groups
-from keras_leaf.data.samples import SPLIT_OF_FOLDER, Sample
+from keras_leaf.data.samples import Sample, split_named
 from keras_leaf.data.splits import splits_by_group
 from keras_leaf.errors import InputError, UnreadablePhoto
 
@@ -27,8 +27,8 @@ def in_folder_split(folder: Path, samples: Sequence[Sample], split: str, record:
     if split == "all" or not given or resplit:
         return list(samples)
     if split not in given:
-        other = "val" if "val" in given else "all"
-        raise InputError(f"{folder}: it has no {split} folder. Add one, or use --split {other}.")
+        other = ", or use --split val" if "val" in given else ""
+        raise InputError(f"{folder}: it has no {split} folder. Give the folder of the photos to score{other}.")
     return [sample for sample in samples if sample.split == split]
 
 
@@ -52,7 +52,7 @@ def held_out(
     can repeat a figure on their own copy of a data set.
     `relatives` are not scored, but link a leaf's photos to the record.
     """
-    if split == "test" and SPLIT_OF_FOLDER.get(folder.absolute().name.lower()) == "val":
+    if split == "test" and split_named(folder.absolute().name) == "val":
         split = "val"
     groups, old_groups = find_groups(folder, [*samples, *relatives], record)
     past = splits_by_group(replace(old, group=group) for old, group in zip(record, old_groups, strict=True))

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
+from keras_leaf.console import counted, say, some_of
 from keras_leaf.errors import InputError, UnreadablePhoto
 from keras_leaf.files import walk
 
@@ -17,7 +18,22 @@ Size = tuple[int, int]  # width, height
 Source = Path | bytes | np.ndarray
 PhotoInput = str | os.PathLike[str] | np.ndarray
 
-EXTENSIONS = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".heic", ".heif"}
+EXTENSIONS = {
+    ".jpg",
+    ".jpeg",
+    ".jpe",
+    ".jfif",
+    ".gif",
+    ".avif",
+    ".png",
+    ".webp",
+    ".bmp",
+    ".tif",
+    ".tiff",
+    ".heic",
+    ".heif",
+}
+UNSUPPORTED = {".dng", ".cr2", ".cr3", ".nef", ".arw", ".orf", ".raf", ".rw2", ".jxl", ".jp2"}
 MAX_PIXELS = 250_000_000
 MAX_BYTES = 2**31
 UPRIGHT = {
@@ -52,7 +68,10 @@ def find_photos(inputs: Iterable[PhotoInput]) -> list[Path | np.ndarray]:
         if isinstance(item, np.ndarray):
             found.append(_checked_array(item))
         elif (path := Path(item)).is_dir():
-            found += [file for file in walk(path) if is_photo(file)]
+            files = walk(path)
+            found += [file for file in files if is_photo(file)]
+            if skipped := [str(file) for file in files if file.suffix.lower() in UNSUPPORTED]:
+                say(f"Skipped {counted(len(skipped), 'photo')} in a raw or rare format: {some_of(skipped)}.")
         elif path.exists():
             found.append(path)
         else:
@@ -73,12 +92,12 @@ def read_bytes(source: Path | bytes) -> bytes:
 
 def open_image(data: bytes) -> Image.Image:
     """Read the header. The content decides the format, whatever the extension says."""
-    formats = ["JPEG", "PNG", "WEBP", "BMP", "TIFF"]
+    formats = ["JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF"]
     if data[4:8] == b"ftyp":  # spares all other photos the import
         import pi_heif
 
         pi_heif.register_heif_opener()
-        formats = ["HEIF"]
+        formats = ["AVIF", "HEIF"]
     too_large = UnreadablePhoto(f"larger than the limit of {MAX_PIXELS // 10**6} megapixels")
     try:
         image = Image.open(io.BytesIO(data), formats=formats)
@@ -121,6 +140,8 @@ def _decode(image: Image.Image, size: Size | Callable[[Size], Size] | None) -> P
 
 
 def _rgb(image: Image.Image) -> Image.Image:
+    if image.mode in ("I", "F"):
+        raise UnreadablePhoto("32-bit pixels have no fixed range; save the photo with 8 or 16 bits")
     if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     if image.has_transparency_data:

@@ -9,15 +9,9 @@ from unicodedata import normalize
 
 from keras_leaf.data.photos import read_bytes
 
-SPLIT_OF_FOLDER = {
-    "train": "train",
-    "training": "train",
-    "val": "val",
-    "valid": "val",
-    "validation": "val",
-    "test": "test",
-    "testing": "test",
-}
+# "train", "Validation", "test_set", "val2017", "train_masks": but not a class such as "test strip".
+CONTENTS = r"set|data|images?|imgs?|photos|masks?|labels?|annotations?|\d{4}"
+SPLIT_FOLDER = re.compile(rf"(({CONTENTS})[ _-])?(?P<split>train|val|test)(ing|id|idation)?([ _-]?({CONTENTS}))?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,9 +31,13 @@ class Sample:
         return self.embedded() if self.embedded else read_bytes(self.path)
 
 
+def split_named(folder: str) -> str | None:
+    return match["split"] if (match := SPLIT_FOLDER.fullmatch(folder.lower())) else None
+
+
 def split_in(path: PurePath) -> str | None:
     """The split that one of a relative path's folders names."""
-    return next((SPLIT_OF_FOLDER[name] for name in map(str.lower, path.parts[:-1]) if name in SPLIT_OF_FOLDER), None)
+    return next(filter(None, map(split_named, path.parts[:-1])), None)
 
 
 def name_key(name: str) -> str:

@@ -49,6 +49,7 @@ class Leaf(Severity):
 class Lesions(Severity, Result):
     """The figures are the whole photo's. `leaves` is filled by `per_leaf`, and `mask` by `masks`."""
 
+    min_lesion_pixels: int = 0
     leaves: list[Leaf] = field(default_factory=list)
     mask: np.ndarray | None = field(default=None, repr=False, compare=False)
     leaf_mask: np.ndarray | None = field(default=None, repr=False, compare=False)
@@ -99,7 +100,8 @@ class LesionModel(Predictor):
         seen = segment(self.runtime, source, self.card)
         mask = seen.mask(seen.full_size)
         leaf = self._leaf(seen, mask)
-        result = Lesions(**vars(self.measure(mask, leaf)))
+        speck = self.options.speck(mask.size, seen.leads[0].size)
+        result = Lesions(**vars(self.measure(mask, leaf, speck)))
         if leaf is not None and (result.leaf_pixels or 0) < LEAST_LEAF_SHARE * mask.size:
             result = Lesions(status="no_leaf", reason="no leaf was found")
         else:
@@ -111,14 +113,15 @@ class LesionModel(Predictor):
                 result.leaves = self._each_leaf(mask, leaf, resize_mask(doubtful.view(np.uint8), seen.full_size))
                 if not result.leaves:
                     result = Lesions(status="no_leaf", reason="only scraps of leaf were found")
+        result.min_lesion_pixels = speck
         if self.options.masks:
             result.mask, result.leaf_mask = mask, leaf
         return result
 
-    def measure(self, mask: np.ndarray, leaf: np.ndarray | None) -> Severity:
+    def measure(self, mask: np.ndarray, leaf: np.ndarray | None, speck: int) -> Severity:
         """Specks become leaf, or background for a model without that class, in the mask too."""
         lesions = in_classes(mask, list(self.kinds.values()))
-        specks, count = drop_specks(lesions, self.options.speck(mask.size))
+        specks, count = drop_specks(lesions, speck)
         mask[tuple(specks)] = next(iter(self.card.indexes("leaf")), 0)
         leaf_pixels = None if leaf is None else int(np.count_nonzero(leaf))
         return severity_of(self._by_kind(mask), count, leaf_pixels, mask.size, self.options)
@@ -172,14 +175,18 @@ class LesionModel(Predictor):
         def compare(sample: Sample) -> tuple[np.ndarray, dict[str, Any]]:
             result = scorer.infer(sample.photo_bytes())
             assert result.mask is not None
-            truth = sample.annotation.paint((result.mask.shape[1], result.mask.shape[0])).copy()
+            truth = sample.annotation.paint((result.mask.shape[1], result.mask.shape[0]))
             if self.card.indexes("leaf") and not has_leaves:  # where the data marks no leaves, they are background
                 result.mask[result.mask == self.card.indexes("leaf")[0]] = 0
             matrix = confusion_matrix(truth, result.mask, classes)
-            true = scorer.measure(truth, ((truth > 0) & (truth != IGNORED)) if has_leaves else None)
+            counted = truth != IGNORED
+            true, predicted = (
+                scorer.measure(mask, mask > 0 if has_leaves else None, result.min_lesion_pixels)
+                for mask in (truth * counted, result.mask * counted)
+            )
             row = {"file": sample.file, "status": result.status}
             for column in (share, "grade", "lesion_count"):
-                row |= {f"true_{column}": getattr(true, column), column: getattr(result, column)}
+                row |= {f"true_{column}": getattr(true, column), column: getattr(predicted, column)}
             return matrix, row
 
         matrices, rows = zip(*parallel_map(compare, samples, "Scoring"), strict=True)

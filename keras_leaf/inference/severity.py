@@ -13,7 +13,7 @@ import numpy as np
 from keras_leaf.errors import InputError
 
 GRADE_LIMITS = {"leaf": (5.0, 10.0, 25.0, 50.0), "image": (2.0, 4.0, 6.0)}
-SPECK_SHARE = 1e-5  # of the photo: 21 pixels at 2 MP
+SPECK = 2  # pixels of the photo as the model sees it
 LEAST_LEAF_SHARE = 5e-4  # of the photo
 LEAST_SHARE_OF_LARGEST_LEAF = 0.02
 Box = tuple[int, int, int, int]  # x, y, width, height
@@ -43,14 +43,14 @@ class Measuring:
 
     @property
     def limits(self) -> Sequence[float]:
-        return self.grades or GRADE_LIMITS[self.grade_on]
+        return [limit for limit in self.grades or GRADE_LIMITS[self.grade_on] if limit < 100]
 
     def grade(self, percent: float) -> int:
         """A limit belongs to the grade below it. The paper's grades of the image have no 0."""
         return 0 if percent == 0 and self.grade_on == "leaf" else 1 + bisect_left(self.limits, percent)
 
-    def speck(self, photo_pixels: int) -> float:
-        return SPECK_SHARE * photo_pixels if self.min_lesion_pixels is None else self.min_lesion_pixels
+    def speck(self, photo_pixels: int, seen_pixels: int) -> int:
+        return round(SPECK * photo_pixels / seen_pixels) if self.min_lesion_pixels is None else self.min_lesion_pixels
 
 
 @dataclass(kw_only=True)

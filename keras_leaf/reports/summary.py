@@ -8,6 +8,16 @@ from typing import Any
 
 from keras_leaf.scoring.confusion import mean_of_known, ratio
 
+SUMMARY_COLUMNS = [
+    "leaves",
+    "uncertain",
+    "not_measured",
+    "incidence_percent",
+    "mean_percent_of_leaf",
+    "mean_percent_of_image",
+    "disease_index",
+]
+
 
 def summarise_severity(rows: Sequence[dict[str, Any]], group_by: Sequence[str], top_grade: int) -> list[dict[str, Any]]:
     """Uncertain leaves stay in the means: leaving them out would favour the mild cases."""
@@ -23,12 +33,15 @@ def summarise_severity(rows: Sequence[dict[str, Any]], group_by: Sequence[str], 
 
 def _figures(rows: Sequence[dict[str, Any]], top_grade: int) -> dict[str, Any]:
     leaves = [row for row in rows if row["status"] in ("ok", "uncertain")]
-    return {
-        "leaves": len(leaves),
-        "uncertain": sum(row["status"] == "uncertain" for row in leaves),
-        "not_measured": len(rows) - len(leaves),
-        "incidence_percent": ratio(100 * sum(row["lesion_count"] > 0 for row in leaves), len(leaves)),
-        "mean_percent_of_leaf": mean_of_known(row["percent_of_leaf"] for row in leaves),
-        "mean_percent_of_image": mean_of_known(row["percent_of_image"] for row in leaves),
-        "disease_index": mean_of_known(100 * row["grade"] / top_grade for row in leaves if row["grade"] is not None),
-    }
+    # The paper's grades of the image start at 1, but a healthy leaf adds nothing to a disease index.
+    grades = [row["grade"] if row["lesion_count"] else 0 for row in leaves if row["grade"] is not None]
+    figures = [
+        len(leaves),
+        sum(row["status"] == "uncertain" for row in leaves),
+        len(rows) - len(leaves),
+        ratio(100 * sum(row["lesion_count"] > 0 for row in leaves), len(leaves)),
+        mean_of_known(row["percent_of_leaf"] for row in leaves),
+        mean_of_known(row["percent_of_image"] for row in leaves),
+        mean_of_known(100 * grade / top_grade for grade in grades),
+    ]
+    return dict(zip(SUMMARY_COLUMNS, figures, strict=True))

@@ -35,7 +35,13 @@ class Augmentation:
     def __call__(self, rng: np.random.Generator, **arrays: np.ndarray) -> dict[str, np.ndarray]:
         pipeline = self._pipeline()
         pipeline.set_random_seed(int(rng.integers(2**31)))
-        return pipeline(**{name: np.array(array, order="C") for name, array in arrays.items()})
+        try:
+            augmented = pipeline(**{name: np.array(array, order="C") for name, array in arrays.items()})
+        except Exception as error:  # each transform has errors of its own
+            raise InputError(f"augment: it fails on an image of shape {arrays['image'].shape}: {error}") from error
+        if augmented["image"].dtype != np.uint8:
+            raise InputError("augment: models take pixels in 0–255 and normalise them. Remove Normalize or ToFloat.")
+        return augmented
 
     def _pipeline(self) -> Any:
         if not hasattr(self._local, "pipeline"):

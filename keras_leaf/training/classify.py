@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import log_softmax
 
 from keras_leaf.card import Card, Input, Label
-from keras_leaf.console import some_of
+from keras_leaf.console import say, some_of
 from keras_leaf.data.cache import cached_arrays
 from keras_leaf.data.class_folders import read_class_folders
 from keras_leaf.data.mirrors import mirrored, with_mirrors
@@ -42,6 +42,8 @@ class ClassifyTask(Task):
             raise InputError(f"{recipe.data}: only one class, '{names[0]}'. Put each class's photos in its own folder.")
         if untrained := sorted({sample.label for sample in self.validation} - set(names)):
             raise InputError(f"{recipe.data}: no training photos of {some_of(untrained)}. Check the folders' names.")
+        counts = Counter(sample.label for sample in training)
+        say(f"{len(names)} classes: {some_of([f'{name} ({counts[name]:,})' for name in names], 12)}.")
         self.index_of = {name: index for index, name in enumerate(names)}
         self.size = recipe.model.size
         self.training_shape = (self.size, self.size, 3)

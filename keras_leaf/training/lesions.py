@@ -84,7 +84,8 @@ class LesionsTask(Task):
         sources = [sample.annotation.outlines.source for sample in samples]
         hash_of = {source: content_hash(source.read_bytes()) for source in set(sources)}
         contents = [
-            (sample.hash, sample.file, hash_of[source]) for sample, source in zip(samples, sources, strict=True)
+            (sample.hash, sample.file, hash_of[source], sample.annotation.outlines.names())
+            for sample, source in zip(samples, sources, strict=True)
         ]
         key = self.card.input.model_dump(), sorted(samples[0].annotation.classes.index_of.items()), contents
         return cached_arrays(decode, samples, key)

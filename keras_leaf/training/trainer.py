@@ -16,7 +16,7 @@ from keras_leaf.console import progress_bar, say
 from keras_leaf.errors import InputError
 from keras_leaf.recipe import Recipe
 from keras_leaf.training import checkpoint
-from keras_leaf.training.feed import feed
+from keras_leaf.training.feed import batch, feed
 from keras_leaf.training.fused_norm import fuse_norms
 from keras_leaf.training.hardware import fastest_precision, has_gpu
 from keras_leaf.training.task import Task
@@ -29,6 +29,7 @@ class Trainer:
     def __init__(self, task: Task, initialise: Callable[[keras.Model], None] | None = None) -> None:
         """`initialise` replaces the recipe's pretrained weights."""
         self.task, self.recipe = task, task.recipe
+        batch(task, 0)  # a mistake in the augmentation shows now, before anything is written
         if self.recipe.precision == "auto":
             self.recipe.precision = fastest_precision()
         keras.utils.set_random_seed(self.recipe.seed)

@@ -13,7 +13,7 @@ from keras_leaf.data.held_out import recorded_among
 from keras_leaf.data.samples import Sample
 from keras_leaf.errors import InputError
 from keras_leaf.files import staging
-from keras_leaf.inference.loading import ModelName, find_run, load, split_file
+from keras_leaf.inference.loading import ModelName, find_run, is_in_run, load, split_file
 from keras_leaf.inference.predictor import Predictor
 from keras_leaf.inference.runtimes import open_runtime
 from keras_leaf.parallel import parallel_map
@@ -83,7 +83,7 @@ def _target(out: Path, format: str, precision: str) -> Path:
         out /= f"model{suffix}"
     elif suffix and out.suffix.lower() != suffix:
         out = out.with_name(out.name + suffix)
-    if out.name == "model.tflite" and (out.parent / "card.json").exists():
+    if is_in_run(out):
         raise InputError(f"{out}: that is the run's own file. Choose another name.")
     if (
         not suffix
@@ -100,9 +100,9 @@ def _data_of(run: Path) -> Path | None:
 
 
 def _calibration(predictor: Predictor, found: Sequence[Sample], folder: Path) -> list[np.ndarray]:
-    """Inputs from photos that the model trained on, or else from those that the data sets aside for training."""
+    """Inputs from photos that the model trained on. Without those, from any that are not set aside for scoring."""
     trained = [old for old in record_of(predictor) if old.split == "train"]
-    training = recorded_among(found, trained) or [sample for sample in found if sample.split == "train"]
+    training = recorded_among(found, trained) or [sample for sample in found if sample.split in ("train", None)]
     if not training:
         raise InputError(f"{folder}: it has no training photos to calibrate int8 on. Give the whole data set.")
     order = np.random.default_rng(0).permutation(len(training))[:CALIBRATION_PHOTOS]

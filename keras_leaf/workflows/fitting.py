@@ -22,11 +22,12 @@ from keras_leaf.inference.runtimes import Keras, open_runtime
 from keras_leaf.recipe import Recipe
 from keras_leaf.reports.plots import plot_curves
 from keras_leaf.reports.report import report_for
-from keras_leaf.workflows.run_folder import PathName, default_run_folder, recipe_for_run
+from keras_leaf.workflows.run_folder import PathName, recipe_for_run, run_folder
 
 if TYPE_CHECKING:
     from keras_leaf.card import Card
     from keras_leaf.training.task import Builder, Task
+    from keras_leaf.training.trainer import Trainer
 
 
 def fit(
@@ -43,10 +44,17 @@ def fit(
     `model` is your own builder, `(input_shape, classes) -> keras.Model`, in place of the recipe's network.
     `settings` changes recipe keys, as in `{"epochs": 5, "model.size": 160}`.
     """
-    started = time.monotonic()
     changes = {**(settings or {}), **({"data": str(data)} if data else {})}
     source = recipe or ("classify" if "data" in changes else "demo")
-    folder = Path(out) if out else default_run_folder(source, resume)
+    with run_folder(out, source, resume) as folder:
+        if resume and not (recipe or data or (folder / "config.yaml").exists()):
+            raise InputError(f"{folder}: it holds no run to resume. Check --out, or repeat the first command.")
+        _fit(source, changes, folder, model, resume)
+    return folder
+
+
+def _fit(source: PathName, changes: Mapping[str, Any], folder: Path, model: "Builder | None", resume: bool) -> None:
+    started = time.monotonic()
     resuming = resume and (folder / "config.yaml").exists()
     plan = recipe_for_run(source, changes, folder, resume)
     if plan.model.builder and not model:
@@ -64,8 +72,18 @@ def fit(
     samples, record = _split(task_type.read(Path(plan.data), plan), plan)
     if resuming and _placing(record) != _placing(read_split(folder / "split.csv")):
         raise InputError(f"{plan.data}: the photos or their classes changed since {folder} began. Start a new run.")
-    _train(task_type(plan, samples, model), samples, record, folder, started)
-    return folder
+    task = task_type(plan, samples, model)
+
+    from keras_leaf.training.trainer import Trainer
+
+    trainer = Trainer(task, _initialiser(task))
+    trainer.fix_steps(started)
+    if not resuming and (folder / "config.yaml").exists():
+        raise InputError(f"{folder}: another run has started there meanwhile. Choose another --out.")
+    make_output_folder(folder)
+    write_split(folder / "split.csv", record)
+    write_text(folder / "config.yaml", plan.to_yaml())  # from here on, the run can be resumed
+    _train(trainer, [sample for sample in samples if sample.split == "val"], folder)
 
 
 def _split(found: list[Sample], recipe: Recipe) -> tuple[list[Sample], list[Sample]]:
@@ -86,16 +104,10 @@ def _placing(samples: Sequence[Sample]) -> set[tuple[str, str, str | None]]:
     return {(sample.hash, sample.label, sample.split) for sample in samples}
 
 
-def _train(task: "Task", samples: list[Sample], record: list[Sample], folder: Path, started: float) -> None:
+def _train(trainer: "Trainer", validation: list[Sample], folder: Path) -> None:
     from keras_leaf.training import checkpoint
-    from keras_leaf.training.trainer import Trainer
 
-    recipe = task.recipe
-    trainer = Trainer(task, _initialiser(task))
-    trainer.fix_steps(started)
-    make_output_folder(folder)
-    write_split(folder / "split.csv", record)
-    write_text(folder / "config.yaml", recipe.to_yaml())  # from here on, the run can be resumed
+    task, recipe = trainer.task, trainer.recipe
     say(f"Training {trainer.deployed.count_params():,} parameters for {recipe.steps:,} steps, into {folder}.")
     progress = trainer.train(folder, lambda now: write_table(folder / "history.csv", list(now.best), now.history))
     plot_curves(progress.history, progress.best["epoch"], folder / "curves.png")
@@ -105,7 +117,7 @@ def _train(task: "Task", samples: list[Sample], record: list[Sample], folder: Pa
     card.credit, card.limits, card.leaky_split = recipe.credit, recipe.limits, recipe.split.leaky
     card.parameters, card.best_epoch = model.count_params(), progress.best["epoch"]
     card.finished = progress.step == recipe.steps
-    _save(model, card, [sample for sample in samples if sample.split == "val"], folder)
+    _save(model, card, validation, folder)
     if not card.finished:
         say(f"Stopped. {folder} holds the best model so far. Go on with: keras-leaf train --out {folder} --resume")
         raise KeyboardInterrupt

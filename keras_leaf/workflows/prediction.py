@@ -15,6 +15,7 @@ from keras_leaf.inference.loading import ModelName, load
 from keras_leaf.inference.predictor import Photos, listed
 from keras_leaf.parallel import parallel_map
 from keras_leaf.reports.report import report_for
+from keras_leaf.reports.summary import SUMMARY_COLUMNS
 
 
 def predict_to_folder(
@@ -40,6 +41,8 @@ def predict_to_folder(
     scaled = {scale: predictor.with_options(pixels_per_mm=scale) for scale in set(scales.values())}
     columns = next(iter(scaled.values()), predictor).columns
     grouping = table.grouping(group_by)
+    if clash := set(grouping) & set(SUMMARY_COLUMNS):
+        raise InputError(f"{metadata}: summary.csv has a column '{clash.pop()}' too. Rename yours.")
     if grouping and not report.has_masks:
         raise InputError(f"{model}: a '{predictor.card.task}' model writes no summary. Leave out --group-by.")
     say(f"Model: {predictor.path}" + ("" if predictor.card.finished else " (from an unfinished run)"))
@@ -61,7 +64,9 @@ def predict_to_folder(
                     report.mask(result).save(target, compress_level=1)
                 else:
                     report.overlay(path, result).save(target, quality=85)
-        return result.status, [{**table.rows.get(path, {}), **row} for row in result.rows()]
+        return result.status, [
+            row | dict.fromkeys(table.columns, "") | table.rows.get(path, {}) for row in result.rows()
+        ]
 
     statuses: Counter[str] = Counter()
     kept = []

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from itertools import count
+from contextlib import contextmanager
+from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from keras_leaf.recipe import Recipe, load_recipe
 PathName = str | os.PathLike[str]
 RUN_FILES = ("config.yaml", "card.json", "model.keras", "model.tflite", "split.csv", "history.csv", "curves.png")
 # A model that training starts from fixes its architecture, but not these.
-FREE_WITH_INIT = {"weights", "freeze", "builder", "dropout"}
+FREE_WITH_INIT = {"weights", "freeze", "builder", "dropout", "tile"}
 
 
 def numbered(folder: Path) -> Iterator[Path]:
@@ -25,16 +26,30 @@ def unused(folder: Path) -> Path:
     return next(path for path in numbered(folder) if not path.exists())
 
 
-def default_run_folder(recipe: PathName, resume: bool) -> Path:
-    """A new folder under runs/, or the latest one to resume."""
-    if resume and Path(recipe).name == "config.yaml":
-        return Path(recipe).parent
-    latest = first = Path("runs") / Path(recipe).stem
-    for path in numbered(first):
-        if not path.exists():
-            return latest if resume else path
-        latest = path
-    raise AssertionError("the numbers never end")
+@contextmanager
+def run_folder(out: PathName | None, recipe: PathName, resume: bool) -> Iterator[Path]:
+    """`out`, or else a folder under runs/: the latest to resume, or a new one, reserved against other runs."""
+    candidates = numbered(Path("runs") / Path(recipe).stem)
+    if out or (resume and Path(recipe).name == "config.yaml"):
+        yield Path(out or Path(recipe).parent)
+    elif resume and (earlier := list(takewhile(Path.exists, candidates))):
+        yield earlier[-1]
+    else:
+        folder = next(filter(_reserve, numbered(Path("runs") / Path(recipe).stem)))
+        try:
+            yield folder
+        finally:
+            if not any(folder.iterdir()):
+                folder.rmdir()
+
+
+def _reserve(folder: Path) -> bool:
+    folder.parent.mkdir(exist_ok=True)
+    try:
+        folder.mkdir()
+    except FileExistsError:
+        return False
+    return True
 
 
 def recipe_for_run(source: PathName, settings: Mapping[str, Any], out: Path, resume: bool) -> Recipe:
@@ -52,7 +67,9 @@ def recipe_for_run(source: PathName, settings: Mapping[str, Any], out: Path, res
     earlier = load_recipe(find_run(recipe.init) / "config.yaml")
     if earlier.task != recipe.task:
         raise InputError(f"{recipe.init}: its task is '{earlier.task}', not '{recipe.task}'. Name that recipe.")
-    inherited = {f"model.{key}": value for key, value in earlier.model.model_dump(exclude=FREE_WITH_INIT).items()}
+    # The weights fit any input size, but the recipe's size suits only the backbone that it was chosen for.
+    free = FREE_WITH_INIT | ({"size"} if recipe.model.backbone == earlier.model.backbone else set())
+    inherited = {f"model.{key}": value for key, value in earlier.model.model_dump(exclude=free).items()}
     return load_recipe(os.fspath(source), {**inherited, **settings})
 
 

@@ -219,3 +219,33 @@ def test_a_voc_export_names_its_classes(file, text, tmp_path):
     (tmp_path / file).write_text(text)
     assert read(tmp_path)[0].annotation.classes.index_of["rust"] == 2
     assert np.array_equal(painted(tmp_path), MASK)
+
+
+def test_a_photo_without_its_leaf_is_not_taken_as_all_lesion(tmp_path, capsys):
+    labelme(tmp_path / "whole", shape("leaf", [[0, 0], [99, 99]]), shape("rust", [[0, 0], [9, 9]]))
+    labelme(tmp_path / "partial", shape("rust", [[0, 0], [9, 9]]))
+    labelme(tmp_path / "untouched")
+    assert [sample.file for sample in read(tmp_path)] == ["whole/a.jpg"]
+    assert "2 photos with no leaf outlined" in capsys.readouterr().out
+
+
+def test_background_never_hides_a_lesion_but_cuts_an_earlier_leaf(tmp_path):
+    frame, hole = shape("background", [[0, 0], [239, 159]]), shape("background", [[50, 50], [59, 69]])
+    labelme(tmp_path, shape("rust", [[0, 0], [9, 9]]), frame, shape("leaf", [[0, 0], [99, 99]]), hole)
+    assert np.bincount(painted(tmp_path).ravel())[1:].tolist() == [9700, 100]
+
+
+def test_a_label_is_not_given_to_another_plots_photo(tmp_path):
+    for file in ("plotA/images/1.png", "plotB/images/2.png", "plotB/masks/1.png", "plotB/masks/2.png"):
+        save(tmp_path / file, MASK)
+    assert [sample.file for sample in read_outlined(tmp_path)] == ["plotB/images/2.png"]
+
+
+def test_lesions_that_cover_most_of_a_leaf_are_not_taken_for_it(tmp_path):
+    mask = np.zeros((160, 240), np.uint8)
+    mask[20:140, 20:220], mask[30:130, 30:210] = 1, 2
+    save(tmp_path / "a.jpg", PHOTO)
+    save(tmp_path / "a_mask.png", mask)
+    with pytest.raises(InputError, match="cannot tell"):
+        read(tmp_path)
+    assert np.array_equal(painted(tmp_path, leaf="1"), mask)

@@ -13,7 +13,7 @@ from keras_leaf.data.groups import find_groups
 from keras_leaf.data.held_out import held_out
 from keras_leaf.data.mirrors import mirrored, with_mirrors
 from keras_leaf.data.photos import load_photo
-from keras_leaf.data.samples import Sample
+from keras_leaf.data.samples import Sample, split_named
 from keras_leaf.data.split_record import write_split
 from keras_leaf.data.splits import assign_splits, splits_by_group
 from keras_leaf.errors import InputError
@@ -161,3 +161,16 @@ def test_held_out_photos_exclude_new_photos_of_a_trained_leaf(tmp_path):
     assert repeated.left_out == {"trained_on": 2, "validated_on": 1, "other_split": 1}
     assert [sample.file for sample in held_out(tmp_path, samples, "all", record).samples] == ["2.jpg", "4.jpg"]
     assert [sample.file for sample in held_out(tmp_path, samples, "val", record).samples] == ["1.jpg"]
+
+
+def test_split_folders_by_their_usual_names():
+    names = ["Training", "train_set", "val2017", "images_valid", "test-masks", "test strip", "valley"]
+    assert [split_named(name) for name in names] == ["train", "train", "val", "val", "test", None, None]
+
+
+def test_a_table_of_groups_counts_however_deep_the_data_lies(tmp_path):
+    samples = [fake(tmp_path, f"zip/set/a/{number}.jpg") for number in range(3)]
+    (tmp_path / "zip" / "set").mkdir(parents=True)
+    (tmp_path / "zip" / "set" / "groups.csv").write_text("file,group\n0.jpg,x\n2.jpg,x\n")
+    first, second, third = find_groups(tmp_path, samples)[0]
+    assert first == third != second

@@ -36,6 +36,7 @@ def test_grades():
     assert [Measuring().grade(percent) for percent in (0, 0.01, 5, 5.01, 50, 51)] == [0, 1, 1, 2, 4, 5]
     assert [Measuring(grade_on="image").grade(percent) for percent in (0, 2, 2.1, 6, 6.1)] == [1, 1, 2, 3, 4]
     assert measured(ONE_LEAF, grades=[1, 2, 3]).grade == 4
+    assert Measuring(grades=[5, 50, 100]).limits == [5, 50]
     with pytest.raises(InputError, match="rising"):
         Measuring(grades=[10, 5])
 
@@ -76,7 +77,7 @@ def test_small_lesions_on_a_large_photo_survive(spec):
     spots = [(x, 300, 4, 4) for x in range(220, 380, 20)]
     scan = painted((2000, 1000), [(200, 200, 200, 200)], spots)
     assert measured(scan, colour_rule_model("model"), min_lesion_pixels=1).lesion_count == 0
-    assert measured(scan, colour_rule_model("model", **spec), min_lesion_pixels=1).lesion_count == len(spots)
+    assert measured(scan, colour_rule_model("model", **spec)).lesion_count == len(spots)
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -125,3 +126,13 @@ def test_a_trial_from_photos_to_summary(tmp_path, monkeypatch, command):
     ]
     summary = {row["spray"]: row["mean_percent_of_leaf"] for row in rows_of(out / "summary.csv")}
     assert summary == {"": "", "'=no": "15.0", "yes": "4.0"}
+
+
+def test_ignored_pixels_count_on_neither_side(tmp_path):
+    truth = np.zeros((100, 200), np.uint8)
+    truth[10:90, 20:120], truth[20:40, 30:50], truth[50:90, 20:120] = 1, 2, 255
+    save(tmp_path / "a.png", painted((200, 100), [(20, 10, 100, 80)], [(30, 20, 20, 20), (30, 60, 60, 20)]))
+    save(tmp_path / "a_mask.png", truth)
+    model = colour_rule_model("model")
+    (row,) = model.score(model.read_data(tmp_path)).rows
+    assert row["true_percent_of_leaf"] == row["percent_of_leaf"] == 10

@@ -14,6 +14,7 @@ from keras_leaf.data.drawn import write_drawn_classes
 from keras_leaf.errors import InputError
 from keras_leaf.recipe import load_recipe
 from keras_leaf.training import checkpoint, trainer
+from keras_leaf.workflows.run_folder import run_folder
 from tests.helpers import rows_of
 
 SHORT = {"epochs": 3, "min_epoch_size": 0, "batch_size": 16}
@@ -133,3 +134,24 @@ def test_jax_trains_without_tensorflow_and_tensorflow_exports_it(class_data, tmp
     subprocess.run([sys.executable, "-c", script, *arguments], env={**os.environ, "KERAS_BACKEND": "jax"}, check=True)
     exported = keras_leaf.export_model(tmp_path / "run", "tflite", tmp_path / "a.tflite")
     assert keras_leaf.evaluate_model(exported, class_data, out=tmp_path / "scores")["accuracy"] > 0.8
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--resume"], "no run to resume"),
+        (["demo", "--set", "augment=[Normalize]"], "Remove Normalize"),
+        (["demo", "--set", "augment=[RandomCrop: {height: 224, width: 224}]"], "fails on an image"),
+    ],
+)
+def test_a_mistake_leaves_the_folder_free_for_the_next_try(arguments, message, tmp_path, command):
+    status, printed = command("train", *arguments, "--out", tmp_path / "run")
+    assert status == 2 and message in printed
+    assert not (tmp_path / "run" / "config.yaml").exists()
+
+
+def test_runs_that_start_together_get_different_folders(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with run_folder(None, "classify", False) as first, run_folder(None, "classify", False) as second:
+        assert (first.name, second.name) == ("classify", "classify-2")
+    assert not list((tmp_path / "runs").iterdir())

@@ -78,14 +78,14 @@ class CocoOutlines(Outlines):
     def names(self) -> Counter[str]:
         return Counter(name for name, _ in self.shapes)
 
-    def paint(self, index_of: Mapping[str, int], size: Size) -> np.ndarray:
+    def paint(self, index_of: Mapping[str, int], size: Size, leaf: int = 0) -> np.ndarray:
         width, height = self.picture.width or size[0], self.picture.height or size[1]
         self.check_size((width, height), size)
         if width * height > MAX_PIXELS:
             raise InputError(f"{self.source}: {self.picture.file_name} is listed as larger than any photo. Check it.")
         indexes = [index_of[name] for name, _ in self.shapes]
         layers: list[tuple[int, list[Any]]] = []  # one decoding for each class, however many shapes it has
-        for place in painting_order(indexes):
+        for place in painting_order(indexes, leaf):
             if not layers or layers[-1][0] != indexes[place]:
                 layers.append((indexes[place], []))
             layers[-1][1].extend(self._encoded(self.shapes[place][1], height, width))

@@ -16,7 +16,7 @@ from keras_leaf.data.outlines.labelme import read_labelme
 from keras_leaf.data.outlines.mask_images import LEGEND_FILES, MaskImage, read_legend
 from keras_leaf.data.outlines.outlines import Labelled
 from keras_leaf.data.photos import is_photo
-from keras_leaf.data.samples import SPLIT_OF_FOLDER, Sample, split_in
+from keras_leaf.data.samples import Sample, split_in, split_named
 from keras_leaf.errors import InputError
 from keras_leaf.files import read_text, walk
 
@@ -101,7 +101,7 @@ def _masks_among(pictures: Sequence[Path]) -> set[Path]:
 def _split_in_name(file: Path) -> str | None:
     """As in instances_train2017.json."""
     words = re.findall("[a-z]+", file.stem.lower())
-    return next((SPLIT_OF_FOLDER[word] for word in words if word in SPLIT_OF_FOLDER), None)
+    return next(filter(None, map(split_named, words)), None)
 
 
 def _key(name: str) -> str:
@@ -112,6 +112,7 @@ class _Photos:
     def __init__(self, folder: Path, files: Iterable[Path]) -> None:
         self.folder, self.files = folder, list(files)
         self.named: defaultdict[str, list[Path]] = defaultdict(list)
+        self.places = self._folders({part for file in self.files for part in file.parts[:-1]})
         for file in self.files:
             self.named[_key(file.stem)].append(file)
             self.named[_key(file.name)].append(file)
@@ -123,6 +124,8 @@ class _Photos:
         found = next((files for name in [*names, given.name, given.stem] if (files := self.named.get(_key(name)))), [])
         split = split_in(source) or (None if label.by_stem else _split_in_name(source))
         found = [file for file in found if not split or split_in(file) in (None, split)]
+        if own := self._folders(source.parts[:-1]) & self.places:  # plot B's label is not for plot A's photo
+            found = [file for file in found if own <= (folders := self._folders(file.parts[:-1])) or folders < own]
         wanted = self._folders([*source.parts[:-1], *given.parts[:-1]])
 
         def likeness(file: Path) -> tuple[int, int, bool]:
@@ -136,5 +139,9 @@ class _Photos:
 
     @staticmethod
     def _folders(parts: Iterable[str]) -> set[str]:
-        plain = (part for part in parts if not (MASK_FOLDER.fullmatch(part) or PHOTO_FOLDER.fullmatch(part)))
+        plain = (
+            part
+            for part in parts
+            if not split_named(part) and not (MASK_FOLDER.fullmatch(part) or PHOTO_FOLDER.fullmatch(part))
+        )
         return set(map(_key, plain))

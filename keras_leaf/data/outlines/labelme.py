@@ -62,12 +62,12 @@ class LabelmeOutlines(Outlines):
     def names(self) -> Counter[str]:
         return Counter(shape.label for shape in self.file.shapes)
 
-    def paint(self, index_of: Mapping[str, int], size: Size) -> np.ndarray:
+    def paint(self, index_of: Mapping[str, int], size: Size, leaf: int = 0) -> np.ndarray:
         own = self.file.imageWidth or size[0], self.file.imageHeight or size[1]
         self.check_size(own, size)
         canvas, shapes = Image.new("L", size), self.file.shapes
         indexes = [index_of[shape.label] for shape in shapes]
-        for place in painting_order(indexes):
+        for place in painting_order(indexes, leaf):
             try:
                 _draw(canvas, shapes[place], indexes[place], size[0] / own[0])
             except (ValueError, TypeError, OSError, UnreadablePhoto):

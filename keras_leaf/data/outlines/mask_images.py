@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageOps
 
-from keras_leaf.data.outlines.outlines import MAX_CLASSES, Outlines
+from keras_leaf.data.outlines.outlines import IGNORED, MAX_CLASSES, Outlines
 from keras_leaf.data.photos import Size, open_image, read_bytes
 from keras_leaf.errors import InputError, UnreadablePhoto
 from keras_leaf.files import read_text
@@ -55,10 +55,15 @@ class MaskImage(Outlines):
     def names(self) -> Counter[str]:
         return Counter({self._name(code): count for code, count in self._classes.items()})
 
-    def paint(self, index_of: Mapping[str, int], size: Size) -> np.ndarray:
+    def paint(self, index_of: Mapping[str, int], size: Size, leaf: int = 0) -> np.ndarray:
         codes = self._read()[0]
         self.check_size((codes.shape[1], codes.shape[0]), size)
-        present, classes = _counts(codes), np.array(list(self._classes))
+        present = _counts(codes)
+        name_of = {code: self._name(code) for code in self._classes}
+        if len(present) > len(name_of):  # blended: a class that is solid only in other masks may be here in traces
+            colours = {name: colour_of(name) for name, index in index_of.items() if index != IGNORED}
+            name_of |= {int(colour @ PLACE_VALUES): name for name, colour in colours.items() if colour is not None}
+        classes = np.array(list(name_of))
         # Each colour of the picture goes to the nearest class.
         nearest = np.concatenate(
             [
@@ -67,7 +72,7 @@ class MaskImage(Outlines):
             ]
         )
         table = np.zeros(max(present) + 1, np.uint8)
-        table[list(present)] = np.array([index_of[self._name(code)] for code in classes.tolist()])[nearest]
+        table[list(present)] = np.array([index_of[name] for name in name_of.values()])[nearest]
         return np.asarray(Image.fromarray(table[codes]).resize(size, Image.Resampling.NEAREST))
 
     def sketch(self, index_of: Mapping[str, int]) -> np.ndarray:

@@ -25,8 +25,8 @@ class Outlines(ABC):
         """The names that it uses, or its colours or values, and how much it has of each."""
 
     @abstractmethod
-    def paint(self, index_of: Mapping[str, int], size: Size) -> np.ndarray:
-        """Class indexes for each pixel of the upright, full-size photo."""
+    def paint(self, index_of: Mapping[str, int], size: Size, leaf: int = 0) -> np.ndarray:
+        """Class indexes for each pixel of the upright, full-size photo. `leaf` is the leaf's index, if any."""
 
     def check_size(self, own: Size, photo: Size) -> None:
         """Labels made on a scaled copy still fit. Any other size means that they belong to another picture."""
@@ -47,10 +47,6 @@ class Labelled:
     by_stem: bool = True  # the label file is named after its photo
 
 
-def painting_order(indexes: Sequence[int]) -> Iterable[int]:
-    """Lesions go over leaves, whatever their order in the file. Background after another shape cuts a hole in it."""
-
-    def layer(place: int) -> float:
-        return IGNORED - 0.5 if indexes[place] == 0 and any(indexes[:place]) else indexes[place]
-
-    return sorted(range(len(indexes)), key=layer)
+def painting_order(indexes: Sequence[int], leaf: int) -> Iterable[int]:
+    """Lesions go over all else, whatever their order in the file. Background after a leaf cuts a hole in it."""
+    return sorted(range(len(indexes)), key=lambda place: indexes[place] if indexes[place] > leaf else 0)

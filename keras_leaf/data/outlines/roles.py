@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from keras_leaf.card import Card, Label
-from keras_leaf.console import some_of
+from keras_leaf.console import counted, say, some_of
 from keras_leaf.data.outlines.mask_images import PLACE_VALUES, MaskImage, colour_name, colour_of
 from keras_leaf.data.outlines.outlines import IGNORED, MAX_CLASSES, Outlines
 from keras_leaf.data.outlines.value_roles import roles_of_values
@@ -32,7 +32,7 @@ ROLE_OF_NAME = [
     ("background", r"background|bg|backdrop"),
     ("ignore", r"ignored?|void"),
     ("leaf", r"((healthy|whole|green) )?(leaf|leaves|leaflet|lamina|blade)( (area|tissue))?"),
-    ("", r".*\b(leaf|leaves)|.*\b(no|not|non|free)\b.*"),
+    ("", r".*\b(leaf|leaves)|.*\b(no|not|non|free|healthy|tag|label|marker|reference|scale)\b.*"),
     ("lesion", rf".*\b({LESION_WORDS})\b.*"),
 ]
 
@@ -55,7 +55,7 @@ class Truth:
     classes: Classes
 
     def paint(self, size: Size) -> np.ndarray:
-        return self.outlines.paint(self.classes.index_of, size)
+        return self.outlines.paint(self.classes.index_of, size, leaf=int(self.classes.labels[1].role == "leaf"))
 
 
 def with_classes(samples: Sequence[Sample], settings: ClassRoles, folder: Path) -> list[Sample]:
@@ -109,10 +109,26 @@ def matched_to_model(samples: Sequence[Sample], card: Card, folder: Path) -> lis
             f"{folder}: cannot tell which of the model's classes {some_of([repr(name) for name in unclear])} is. "
             f"Name it as one of: {', '.join(card.label_names)}."
         )
+    if not set(index_of.values()) & set(card.indexes("lesion")):
+        found, expected = some_of(sorted(amounts)), some_of(card.labels[-1].aliases)
+        raise InputError(f"{folder}: its labels ({found}) have no lesion as the model's did ({expected}). Recode them.")
     return _annotated(samples, Classes(card.labels, index_of))
 
 
 def _annotated(samples: Sequence[Sample], classes: Classes) -> list[Sample]:
+    """Where the data marks leaves, a photo without one is only partly labelled, unless it is a blank mask."""
+
+    def roles(sample: Sample) -> set[str]:
+        indexes = {classes.index_of[name] for name in sample.annotation.names()} - {IGNORED}
+        return {classes.labels[index].role for index in indexes}
+
+    if classes.has_leaves:
+        partial = {sample.file for sample in samples if "leaf" not in roles(sample) and roles(sample) != {"background"}}
+        if partial:
+            say(f"Left out {counted(len(partial), 'photo')} with no leaf outlined: {some_of(sorted(partial))}.")
+        samples = [sample for sample in samples if sample.file not in partial]
+    elif blank := [sample.file for sample in samples if not roles(sample)]:
+        say(f"Took {counted(len(blank), 'photo')} whose labels are empty as healthy: {some_of(blank)}.")
     return [replace(sample, annotation=Truth(sample.annotation, classes)) for sample in samples]
 
 

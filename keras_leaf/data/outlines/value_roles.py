@@ -41,6 +41,10 @@ def roles_of_values(amounts: Counter[str], known: dict[str, str], masks: Sequenc
     leaves = [name for name in amounts if roles.get(name) == "leaf"]
     lesions = [name for name in amounts if roles.get(name) == "lesion"]
     if not leaves and left and any(lies_in(other, left[0]) for other in [*left[1:], *lesions]):
+        grounds = [name for name in amounts if roles.get(name) == "background"]
+        outer = {name: sum(contacts[name, ground] for ground in grounds) for name in left}
+        if outer[left[0]] < max(outer.values()):  # the largest is not the outermost: lesions may cover most of a leaf
+            return roles
         leaves = [left.pop(0)]
         roles[leaves[0]] = "leaf"
     return roles | {name: "lesion" for name in left if any(lies_in(name, leaf) for leaf in leaves)}
