@@ -63,7 +63,7 @@ def _recorded_leaves(folder: Path, samples: Sequence[Sample]) -> list[list[str]]
     below = defaultdict(list)  # a record applies to the photos below the folder that holds it
     for place, sample in enumerate(samples):
         below[sample.file.rpartition("/")[0]].append(place)
-    scopes = defaultdict(list)
+    scopes: defaultdict[Path, list[int]] = defaultdict(list)
     for home, places in below.items():
         for holder in (Path(home), *Path(home).parents):
             scopes[folder / holder] += places

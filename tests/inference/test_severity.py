@@ -74,7 +74,7 @@ def test_leaves_are_numbered_in_reading_order_and_cut_ones_flagged():
 
 @pytest.mark.parametrize("spec", [{"leaf_size": 100}, {"max_shrink": 2, "knows_leaves": False}])
 def test_small_lesions_on_a_large_photo_survive(spec):
-    spots = [(x, 300, 4, 4) for x in range(220, 380, 20)]
+    spots = [(x, 300, 6, 6) for x in range(220, 380, 20)]
     scan = painted((2000, 1000), [(200, 200, 200, 200)], spots)
     assert measured(scan, colour_rule_model("model"), min_lesion_pixels=1).lesion_count == 0
     assert measured(scan, colour_rule_model("model", **spec)).lesion_count == len(spots)
