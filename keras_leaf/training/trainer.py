@@ -30,17 +30,17 @@ class Trainer:
         """`initialise` replaces the recipe's pretrained weights."""
         self.task, self.recipe = task, task.recipe
         batch(task, 0)  # a mistake in the augmentation shows now, before anything is written
+        # Validation and users get float32 at the full input size, whatever the network trains with.
+        self.deployed = task.network(task.input_shape)
+        self.deployed.jit_compile = keras.backend.backend() == "jax"
         if self.recipe.precision == "auto":
-            self.recipe.precision = fastest_precision()
+            self.recipe.precision = fastest_precision(self.deployed)
         keras.utils.set_random_seed(self.recipe.seed)
         weights = None if initialise else self.recipe.model.weights
         self.network = task.network(task.training_shape, self.recipe.precision, weights)
         if initialise:
             initialise(self.network)
         fuse_norms(self.network)
-        # Validation and users get float32 at the full input size, whatever the network trains with.
-        self.deployed = task.network(task.input_shape)
-        self.deployed.jit_compile = keras.backend.backend() == "jax"
         self.epoch_steps = math.ceil(max(len(task.epoch), self.recipe.min_epoch_size) / self.recipe.batch_size)
         self.round_steps = math.ceil((self.recipe.validate_every or 0) / self.recipe.batch_size) or self.epoch_steps
         self.stopping = False

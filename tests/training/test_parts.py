@@ -6,12 +6,14 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
+from keras_leaf import models
 from keras_leaf.data.copies import identify
 from keras_leaf.data.outlines.dataset import read_outlined
 from keras_leaf.data.outlines.roles import with_classes
 from keras_leaf.data.samples import Sample
 from keras_leaf.data.splits import assign_splits
 from keras_leaf.recipe import ClassRoles, load_recipe
+from keras_leaf.training import hardware
 from keras_leaf.training.classify import balanced, fit_temperature
 from keras_leaf.training.fused_norm import FusedNorm, fuse_norms
 from keras_leaf.training.lesion_loss import pixel_loss
@@ -80,3 +82,11 @@ def test_the_paper_has_48_fixed_versions_of_each_training_photo(lesion_data):
         assert np.array_equal(image, again)
         green = image[..., 1].astype(int) - image[..., 2] > 40
         assert green[mask == 1].mean() > 0.85 > 0.05 > green[mask == 0].mean()
+
+
+def test_only_heavy_networks_get_bfloat16_and_only_on_a_cpu_that_has_it(monkeypatch):
+    heavy, light = models.stagenet(widths=(128,)), models.stagenet((128, 128, 3), stem=(16, 32), widths=(80,))
+    monkeypatch.setattr(hardware, "has_gpu", lambda: False)
+    for has_it, expected in ((True, "mixed_bfloat16"), (False, "float32")):
+        monkeypatch.setattr(hardware, "has_fast_bfloat16", lambda has_it=has_it: has_it)
+        assert [hardware.fastest_precision(network) for network in (heavy, light)] == [expected, "float32"]
