@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 
 import cv2
 import numpy as np
@@ -14,6 +15,7 @@ from keras_leaf.inference.tiles import run_tiled, scaled, working_size
 
 CLOSER_LOOK_FROM = 1.5  # how many times smaller than in training leaves must be, to be seen again enlarged
 MOST_ENLARGEMENT = 8
+LEAST_RELATIVE_CERTAINTY = 0.25
 DOUBTFUL_LEAD = 1.0  # in logits: the best class is less than e times as likely as the next
 
 
@@ -48,12 +50,27 @@ def best_class(leads: list[np.ndarray]) -> np.ndarray:
     return np.multiply(mask, best > 0, out=mask)
 
 
+def clear_false_leaves(leads: list[np.ndarray]) -> None:
+    """Make background of the patches that the model is far less sure of than of the largest: shadows and edges."""
+    certainty = reduce(np.maximum, leads)
+    count, patches = cv2.connectedComponents((certainty > 0).view(np.uint8))
+    if count > 2:
+        areas = np.bincount(patches.ravel())[1:]
+        means = np.bincount(patches.ravel(), certainty.ravel())[1:] / areas
+        false = np.insert(means < LEAST_RELATIVE_CERTAINTY * means[areas.argmax()], 0, False)[patches]
+        for lead in leads:
+            lead[false] = -DOUBTFUL_LEAD
+
+
 def segment(run: Callable[[np.ndarray], np.ndarray], source: Source, card: Card) -> Segmentation:
     """See the whole photo. If its leaves are small, as on a scan of several, see it again larger, in tiles."""
 
     def look(size: Size | Callable[[Size], Size]) -> Segmentation:
         photo = load_photo(source, size)
-        return Segmentation(photo.pixels, leads_of(run_tiled(run, photo.pixels, card.input)), photo.full_size)
+        leads = leads_of(run_tiled(run, photo.pixels, card.input))
+        if card.indexes("leaf"):
+            clear_false_leaves(leads)
+        return Segmentation(photo.pixels, leads, photo.full_size)
 
     seen = look(lambda full: working_size(full, card.input))
     height, width = seen.pixels.shape[:2]

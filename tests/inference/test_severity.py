@@ -136,3 +136,10 @@ def test_ignored_pixels_count_on_neither_side(tmp_path):
     model = colour_rule_model("model")
     (row,) = model.score(model.read_data(tmp_path)).rows
     assert row["true_percent_of_leaf"] == row["percent_of_leaf"] == 10
+
+
+def test_a_faint_patch_beside_a_clear_leaf_is_not_a_leaf():
+    photo = painted((200, 100), [(10, 10, 60, 60), (90, 10, 30, 30)])
+    photo[10:50, 140:180] = (0, 70, 0)
+    result = measured(photo, per_leaf=True)
+    assert ([leaf.box[0] for leaf in result.leaves], result.leaf_pixels) == ([10, 90], 4500)
