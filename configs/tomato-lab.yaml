@@ -1,12 +1,10 @@
-# Makes saved_models/tomato-lab from PlantVillage's tomato photos. Train stagenet-lite on them first:
-# most of the learning is cheaper at its 128 px.
-base: stagenet-lite
-init: runs/stagenet-lite
-model:
-  size: 160
-epochs: 20
-learning_rate: 0.002
-credit: PlantVillage (Hughes and Salathé 2015; Mohanty et al. 2016), CC BY-SA 3.0.
-limits: >-
-  It knows ten tomato classes, from single picked leaves on a plain backdrop. It is not for field photos or other
-  crops, and gives one of its ten labels to any photo.
+# Makes saved_models/tomato-lab, after stagenet-lite and tomato-lab-160. It ends on photos that are barely changed.
+base: tomato-lab-160
+init: runs/tomato-lab-160
+epochs: 6
+learning_rate: 0.0006
+seed: 1
+augment:
+  - SquareSymmetry
+  - Affine: {scale: [0.9, 1.15], keep_ratio: true, translate_percent: [-0.08, 0.08], border_mode: 2, p: 0.25}
+  - RandomBrightnessContrast: {brightness_limit: 0.08, contrast_limit: 0.12, p: 0.5}
