@@ -11,6 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
+from timeit import timeit
 
 import numpy as np
 from PIL import Image
@@ -61,6 +62,7 @@ def make_photos(plantvillage: Path, bracol: Path, work: Path) -> None:
             tile = Image.open(small[(48 * number + place) % len(small)]).resize((504, 504))
             mosaic.paste(tile, (place % 8 * 504, place // 8 * 504))
         mosaic.save(work / "large" / f"{number:04d}.jpg", quality=92)
+        mosaic.close()  # a child's peak memory starts from this process's
 
 
 def in_turns(contenders: dict[str, Callable[[], object]], rounds: int) -> dict[str, list]:
@@ -105,12 +107,10 @@ def models_alone(work: Path) -> None:
 
     def milliseconds(calls: dict[str, Callable[[], object]]) -> dict[str, float]:
         def burst(call: Callable[[], object]) -> float:
-            start = time.perf_counter()
-            for _ in range(5):
-                call()
-            return 200 * (time.perf_counter() - start)
+            call()  # the other contender has emptied the caches
+            return 1000 * timeit(call, number=10) / 10
 
-        bursts = in_turns({name: lambda own=call: burst(own) for name, call in calls.items()}, 30)
+        bursts = in_turns({name: lambda own=call: burst(own) for name, call in calls.items()}, 15)
         return {name: median(times) for name, times in bursts.items()}
 
     classifier = keras_leaf.load("tomato-lab")
