@@ -1,5 +1,6 @@
 # Makes saved_models/coffee-lesions from BRACOL's segmentation photos.
 base: lesions
+weighted_loss: false
 epochs: 40
 min_epoch_size: 4800
 credit: BRACOL (Esgario et al. 2020), MIT licence.

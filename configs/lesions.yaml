@@ -14,9 +14,9 @@ model:
   cbam: false
 crop: 128
 lesion_crops: 0.6
-weighted_loss: false
+weighted_loss: true
 dice_loss: 0.5
-epochs: 16
+epochs: 8
 min_epoch_size: 2400
 batch_size: 16
 learning_rate: 0.003
