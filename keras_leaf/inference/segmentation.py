@@ -57,7 +57,7 @@ def clear_false_leaves(leads: list[np.ndarray]) -> None:
     if count > 2:
         areas = np.bincount(patches.ravel())[1:]
         means = np.bincount(patches.ravel(), certainty.ravel())[1:] / areas
-        false = np.insert(means < LEAST_RELATIVE_CERTAINTY * means[areas.argmax()], 0, False)[patches]
+        false = np.insert(means < LEAST_RELATIVE_CERTAINTY * means[areas.argmax()], 0, False)[patches.astype(np.intp)]
         for lead in leads:
             lead[false] = -DOUBTFUL_LEAD
 
