@@ -14,7 +14,7 @@ model:
   cbam: false
 crop: 128
 lesion_crops: 0.6
-weighted_loss: true
+weighted_loss: auto
 dice_loss: 0.5
 epochs: 8
 min_epoch_size: 2400

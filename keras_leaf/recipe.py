@@ -107,7 +107,7 @@ class LesionsRecipe(Recipe):
     crop: Annotated[int, Field(ge=32, le=2048, multiple_of=16)] | None = None
     lesion_crops: Share = 0.0
     versions: list[Annotated[list[Transform], Field(min_length=1)]] = []
-    weighted_loss: bool = True
+    weighted_loss: bool | Literal["auto"] = True
     dice_loss: NonNegativeFloat = 0.0
 
 

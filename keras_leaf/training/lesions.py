@@ -37,6 +37,8 @@ from keras_leaf.training.task import Builder, Run, Task
 MAX_DOUBTFUL_SHARE = 0.15
 CROP_MARGIN = 1.5  # crops are cut this much larger, so that turning and shrinking them shows real surroundings
 SPOTS_KEPT = 256
+# Past this share, the paper's weights favour lesions over their surroundings by 2 to 1, which inflates severity.
+MOST_SURROUNDINGS_TO_WEIGHT = 0.5
 
 
 class LesionsTask(Task):
@@ -67,6 +69,9 @@ class LesionsTask(Task):
         decoded = self._decode([*training, *validation])
         self.training, self.validation = decoded[: len(training)], decoded[len(training) :]
         self._survey()
+        if recipe.weighted_loss == "auto":
+            surroundings = self.shares[self.lesions[0] - 1]  # the leaf's, or without one the background's
+            recipe.weighted_loss = bool(surroundings <= MOST_SURROUNDINGS_TO_WEIGHT)
 
         side = recipe.crop and min(recipe.crop, spec.height)
         self.training_shape = (side, side, 3) if side else self.input_shape

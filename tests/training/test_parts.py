@@ -90,3 +90,14 @@ def test_only_heavy_networks_get_bfloat16_and_only_on_a_cpu_that_has_it(monkeypa
     for has_it, expected in ((True, "mixed_bfloat16"), (False, "float32")):
         monkeypatch.setattr(hardware, "has_fast_bfloat16", lambda has_it=has_it: has_it)
         assert [hardware.fastest_precision(network) for network in (heavy, light)] == [expected, "float32"]
+
+
+@pytest.mark.parametrize(
+    ("classes", "weighted"), [({}, True), ({"background": ["0", "#00b000"], "lesion": "#ff0000"}, False)]
+)
+def test_class_weights_are_left_off_where_they_would_inflate_severity(classes, weighted, lesion_data):
+    recipe = load_recipe("lesions", {"classes": classes})
+    LesionsTask(
+        recipe, assign_splits(lesion_data, identify(LesionsTask.read(lesion_data, recipe))[0], recipe.split), None
+    )
+    assert recipe.weighted_loss is weighted
