@@ -37,12 +37,12 @@ class ClassifyTask(Task):
         super().__init__(recipe, builder)
         training = [sample for sample in samples if sample.split == "train"]
         self.validation = [sample for sample in samples if sample.split == "val"]
-        names = sorted({sample.label for sample in training})
+        counts = Counter(sample.label for sample in training)
+        names = sorted(counts)
         if len(names) < 2:
             raise InputError(f"{recipe.data}: only one class, '{names[0]}'. Put each class's photos in its own folder.")
         if untrained := sorted({sample.label for sample in self.validation} - set(names)):
             raise InputError(f"{recipe.data}: no training photos of {some_of(untrained)}. Check the folders' names.")
-        counts = Counter(sample.label for sample in training)
         say(f"{len(names)} classes: {some_of([f'{name} ({counts[name]:,})' for name in names], 12)}.")
         self.index_of = {name: index for index, name in enumerate(names)}
         self.size = recipe.model.size

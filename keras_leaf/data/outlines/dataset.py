@@ -57,7 +57,7 @@ def read_outlined(folder: Path) -> list[Sample]:
             if file in claimed:
                 raise InputError(f"{folder / file}: both {claimed[file]} and {source} label it. Keep one of them.")
             claimed[file] = source
-            split = split_in(file) or split_in(source) or (None if label.by_stem else _split_in_name(source))
+            split = split_in(file) or _split_of(label, source)
             samples.setdefault(file, Sample(file.as_posix(), folder / file, split, "", label.outlines, label.embedded))
 
     if not samples:
@@ -98,10 +98,10 @@ def _masks_among(pictures: Sequence[Path]) -> set[Path]:
     return set(filter(is_mask, pictures))
 
 
-def _split_in_name(file: Path) -> str | None:
-    """As in instances_train2017.json."""
-    words = re.findall("[a-z]+", file.stem.lower())
-    return next(filter(None, map(split_named, words)), None)
+def _split_of(label: Labelled, source: Path) -> str | None:
+    """From the label file's folders or, for a file of many photos, its name, as in instances_train2017.json."""
+    words = [] if label.by_stem else re.findall("[a-z]+", source.stem.lower())
+    return split_in(source) or next(filter(None, map(split_named, words)), None)
 
 
 def _key(name: str) -> str:
@@ -122,7 +122,7 @@ class _Photos:
         given = PurePosixPath((label.photo_name or "").replace("\\", "/"))
         names = [source.stem, MASK_SUFFIX.sub("", source.stem)] if label.by_stem else []
         found = next((files for name in [*names, given.name, given.stem] if (files := self.named.get(_key(name)))), [])
-        split = split_in(source) or (None if label.by_stem else _split_in_name(source))
+        split = _split_of(label, source)
         found = [file for file in found if not split or split_in(file) in (None, split)]
         if own := self._folders(source.parts[:-1]) & self.places:  # plot B's label is not for plot A's photo
             found = [file for file in found if own <= (folders := self._folders(file.parts[:-1])) or folders < own]
