@@ -6,7 +6,7 @@ from importlib import import_module
 from keras_leaf.command import DONE, run
 from keras_leaf.errors import InputError, suggestion
 
-COMMANDS = ("train", "evaluate", "export", "predict", "download")
+COMMANDS = ("train", "evaluate", "export", "predict", "diagnose", "masks", "download")
 
 
 def dispatch(arguments: list[str]) -> int:

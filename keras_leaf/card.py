@@ -10,7 +10,8 @@ from keras_leaf.errors import InputError
 FORMAT_VERSION = 1
 INPUT_NAME = "image"
 CARD_KEY = "keras_leaf_card"  # under which a TFLite or ONNX file holds its card
-Role = Literal["class", "background", "leaf", "lesion"]
+PADDING = 114  # grey
+Role = Literal["class", "background", "leaf", "lesion", "fruit"]
 
 
 class Label(BaseModel):
@@ -25,19 +26,21 @@ class Input(BaseModel):
     height: PositiveInt
     width: PositiveInt
     # "stretch": to height × width. "tile": keep the aspect ratio, scale to `long_side`, then pad or cut into tiles.
-    resize: Literal["stretch", "tile"]
+    # "pad": keep the aspect ratio, scale to fit, then fill the right and the bottom with PADDING.
+    resize: Literal["stretch", "tile", "pad"]
     long_side: PositiveInt | None = None
+    backdrop: tuple[int, int, int] | None = None  # it learnt from leaves on this colour: cut a found leaf out onto it
     leaf_size: float | None = None  # the root of a typical training leaf's area, in input pixels
     max_shrink: float | None = None  # a model that knows no leaves never sees a photo shrunk by more than this
 
 
 class Card(BaseModel):
     format_version: int = FORMAT_VERSION
-    task: Literal["classify", "lesions"]
+    task: Literal["classify", "lesions", "organs"]
     labels: list[Label]
     ignored: list[str] = []  # names in label files that mark pixels to skip
     input: Input
-    output: str
+    outputs: list[str]
     thresholds: dict[str, float] = {}
     scores: dict[str, dict[str, dict[str, Any]]] = {}  # model file → split → metric
     parameters: int = 0

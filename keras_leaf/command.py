@@ -4,7 +4,7 @@ import argparse
 import io
 import sys
 from collections.abc import Callable
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from keras_leaf.errors import InputError
 
@@ -18,6 +18,21 @@ class Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}. See '{self.prog} --help'.")
+
+
+def add_result_options(parser: Parser) -> None:
+    """Those of the commands that write results.csv."""
+    parser.add_argument("photos", nargs="+", help="files, or folders to search")
+    parser.add_argument("--out", required=True, metavar="DIR")
+    parser.add_argument("--masks", action="store_true", help="write lesions as PNGs, and organs as instances.json")
+    parser.add_argument("--overlays", action="store_true", help="draw each result on its photo")
+    parser.add_argument("--report", action="store_true", help="write report.html")
+    parser.add_argument("--metadata", metavar="CSV", help="your own columns, joined on 'file'")
+    parser.add_argument("--min-score", type=float, metavar="S", help="of an organ; default: the card's")
+
+
+def given(options: argparse.Namespace) -> dict[str, Any]:
+    return {name: value for name, value in vars(options).items() if value is not None and value is not False}
 
 
 def run(command: Callable[[list[str]], int], arguments: list[str] | None = None) -> int:

@@ -22,7 +22,7 @@ def with_progress(items: Iterable[Item], description: str, total: int) -> Iterat
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('x') else 's'}"
 
 
 def some_of(names: Sequence[str], most: int = 3) -> str:

@@ -2,7 +2,7 @@
 
 import sys
 
-from keras_leaf.command import DONE, MODEL_HELP, SOME_UNREADABLE, Parser, run
+from keras_leaf.command import DONE, MODEL_HELP, SOME_UNREADABLE, Parser, add_result_options, given, run
 
 
 def limits(text: str) -> list[float]:
@@ -12,12 +12,8 @@ def limits(text: str) -> list[float]:
 def command(arguments: list[str]) -> int:
     parser = Parser("predict", __doc__)
     parser.add_argument("model", help=MODEL_HELP)
-    parser.add_argument("photos", nargs="+", help="files, or folders to search")
-    parser.add_argument("--out", required=True, metavar="DIR")
-    parser.add_argument("--overlays", action="store_true", help="draw each result on its photo")
-    parser.add_argument("--metadata", metavar="CSV", help="your own columns, joined on 'file'")
+    add_result_options(parser)
     lesions = parser.add_argument_group("lesion models")
-    lesions.add_argument("--masks", action="store_true", help="write each photo's class indexes as a PNG")
     lesions.add_argument("--per-leaf", action="store_true", help="a row for each separate leaf")
     lesions.add_argument("--grades", type=limits, metavar="A,B,…", help="each grade's upper limit, in percent")
     lesions.add_argument("--grade-on", choices=["leaf", "image"], help="default: leaf")
@@ -29,8 +25,7 @@ def command(arguments: list[str]) -> int:
 
     from keras_leaf.workflows.prediction import predict_to_folder
 
-    given = {name: value for name, value in vars(options).items() if value is not None and value is not False}
-    return SOME_UNREADABLE if predict_to_folder(**given)["unreadable"] else DONE
+    return SOME_UNREADABLE if predict_to_folder(**given(options))["unreadable"] else DONE
 
 
 if __name__ == "__main__":

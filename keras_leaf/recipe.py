@@ -59,6 +59,27 @@ class DeepLabSettings(ModelSettings):
     cbam: bool = True
 
 
+class MaskRCNNSettings(ModelSettings):
+    size: Annotated[int, Field(ge=64, le=2048, multiple_of=32)] | None = None
+    width: Annotated[int, Field(ge=16, le=512, multiple_of=4)] = 64
+    detections: Annotated[int, Field(ge=1, le=1000)] | None = None
+
+
+class Placement(Section):
+    zoom: tuple[Annotated[float, Field(ge=0.1, le=1)], Annotated[float, Field(ge=1, le=10)]] = (1, 1)
+    stretch: Annotated[float, Field(ge=1, le=4)] = 1
+    mirror: Literal["none", "sideways", "all"] = "sideways"
+    turn: Share = 0.0
+    mosaic: Share = 0.0
+
+
+class OrganClasses(Section):
+    leaf: list[str] | str = []
+    fruit: list[str] | str = []
+    ignore: list[str] | str = []
+    merge: str | None = None
+
+
 class ClassRoles(Section):
     background: list[str] | str = []
     leaf: list[str] | str = []
@@ -111,7 +132,16 @@ class LesionsRecipe(Recipe):
     dice_loss: NonNegativeFloat = 0.0
 
 
-RECIPE_OF_TASK: dict[str, type[Recipe]] = {"classify": ClassifyRecipe, "lesions": LesionsRecipe}
+class OrgansRecipe(Recipe):
+    model: MaskRCNNSettings = MaskRCNNSettings()
+    classes: OrganClasses = OrganClasses()
+    masks: Literal["labels", "boxes", "init"] = "labels"
+    grabcut: Literal["guided", "paper"] = "guided"
+    crop: Annotated[int, Field(ge=64, le=2048, multiple_of=32)] | None = None
+    place: Placement = Placement()
+
+
+RECIPE_OF_TASK: dict[str, type[Recipe]] = {"classify": ClassifyRecipe, "lesions": LesionsRecipe, "organs": OrgansRecipe}
 
 
 def load_recipe(source: str | Path, settings: Mapping[str, Any] | None = None) -> Recipe:

@@ -6,7 +6,7 @@ import keras_leaf
 from keras_leaf.__main__ import main
 from keras_leaf.data.drawn import write_drawn_classes
 from keras_leaf.framework import start_keras
-from tests.helpers import write_drawn_lesions
+from tests.helpers import write_drawn_lesions, write_drawn_scenes
 
 start_keras()
 
@@ -37,6 +37,19 @@ def lesion_data(tmp_path_factory):
 def lesion_run(lesion_data, tmp_path_factory):
     settings = {"model.weights": None, "epochs": 3, "min_epoch_size": 1200, "crop": 64, "learning_rate": 0.01}
     return keras_leaf.fit("lesions", lesion_data, tmp_path_factory.mktemp("runs") / "lesions", settings=settings)
+
+
+@pytest.fixture(scope="session")
+def organ_data(tmp_path_factory):
+    return write_drawn_scenes(tmp_path_factory.mktemp("organs"), 100)
+
+
+@pytest.fixture(scope="session")
+def organ_run(organ_data, tmp_path_factory):
+    """Trained from the boxes alone, and scored against the true masks."""
+    settings = {"model.weights": None, "model.backbone": "mobilenetv4-small", "model.freeze": 0, "model.width": 32}
+    settings |= {"masks": "boxes", "steps": 240, "validate_every": 2000, "learning_rate": 0.003}
+    return keras_leaf.fit("organs", organ_data, tmp_path_factory.mktemp("runs") / "organs", settings=settings)
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import json
 import cv2
 import numpy as np
 from PIL import Image
+from pycocotools import mask as coco_mask
 
 from keras_leaf.card import Card, Input, Label
 from keras_leaf.data.drawn import DISEASES, draw_leaf
@@ -41,6 +42,47 @@ def write_drawn_lesions(folder, count, size=(192, 128), seed=0):
     return folder
 
 
+def scene(seed, size=(160, 128), count=None):
+    """Drawn leaves and red fruit that do not touch, and each one's name and mask."""
+    rng = np.random.default_rng(seed)
+    photo, objects = np.full((size[1], size[0], 3), rng.uniform(165, 210), np.uint8), []
+    taken = np.zeros(size[::-1], bool)
+    for _ in range(rng.integers(5) if count is None else count):
+        side, name = int(rng.integers(44, 84)), rng.choice(["leaf", "leaf", "fruit"])
+        picture, mask = draw_leaf(rng, rng.choice(list(DISEASES)), (side, side))
+        if name == "fruit":
+            mask = cv2.circle(np.zeros_like(mask), (side // 2, side // 2), side // 4, 1, cv2.FILLED)
+            picture[:] = 200, 40, 30
+        x, y = rng.integers(np.subtract(size, side))
+        whole = np.zeros_like(taken)
+        whole[y : y + side, x : x + side] = mask > 0
+        if not (whole & taken).any():
+            photo[whole], taken = picture[mask > 0], taken | whole
+            objects.append((str(name), whole))
+    return photo, objects
+
+
+def write_drawn_scenes(folder, count):
+    images, annotations = [], []
+    for number in range(count):
+        photo, objects = scene(number)
+        save(folder / f"{number:02d}.jpg", photo, quality=95)
+        images.append({"id": number, "file_name": f"{number:02d}.jpg", "width": 160, "height": 128})
+        for name, mask in objects:
+            runs = coco_mask.encode(np.asfortranarray(mask))
+            shape = {
+                "bbox": coco_mask.toBbox(runs).tolist(),
+                "segmentation": runs | {"counts": runs["counts"].decode()},
+            }
+            label = {"id": len(annotations) + 1, "image_id": number, "category_id": 1 + (name == "leaf"), "iscrowd": 0}
+            annotations.append(label | shape | {"area": int(mask.sum())})
+    categories = [{"id": 1, "name": "fruit"}, {"id": 2, "name": "leaf"}]
+    save_json(
+        folder / "labels.json", {"info": {}, "images": images, "annotations": annotations, "categories": categories}
+    )
+    return folder
+
+
 def colour_rule_model(path, knows_leaves=True, **spec):
     """A lesion model with no network: red is lesion and green is leaf, so that every figure can be worked by hand."""
 
@@ -54,7 +96,7 @@ def colour_rule_model(path, knows_leaves=True, **spec):
         task="lesions",
         labels=[Label(name=role, role=role) for role in roles],
         input=Input(**{"height": 100, "width": 200, "long_side": 200, "resize": "tile", **spec}),
-        output="logits",
+        outputs=["logits"],
         thresholds={"max_doubtful_share": 0.15},
     )
     return LesionModel(card, run, path)

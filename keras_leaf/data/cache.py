@@ -26,11 +26,13 @@ def cache_folder() -> Path:
     return Path(os.environ.get("KERAS_LEAF_CACHE") or platformdirs.user_cache_path("keras_leaf")) / "decoded"
 
 
-def cached_arrays(decode: Callable[[Item], np.ndarray], items: Sequence[Item], key: object) -> list[np.ndarray]:
+def cached_arrays(
+    decode: Callable[[Item], np.ndarray], items: Sequence[Item], key: object, doing: str = "Decoding photos"
+) -> list[np.ndarray]:
     """One read-only uint8 array for each item. `key` is all that they depend on: contents and settings."""
     entry = cache_folder() / hashlib.sha256(json.dumps([LAYOUT_VERSION, key]).encode()).hexdigest()[:32]
     if not entry.is_dir():
-        _write(entry, decode, items)
+        _write(entry, decode, items, doing)
         _evict(keep=entry)
     entry.touch()
     shapes = np.load(entry / "shapes.npy")
@@ -39,11 +41,11 @@ def cached_arrays(decode: Callable[[Item], np.ndarray], items: Sequence[Item], k
     return [piece.reshape(shape) for piece, shape in zip(pieces, shapes, strict=True)]
 
 
-def _write(entry: Path, decode: Callable[[Item], np.ndarray], items: Sequence[Item]) -> None:
+def _write(entry: Path, decode: Callable[[Item], np.ndarray], items: Sequence[Item], doing: str) -> None:
     with staging(entry.parent) as scratch:
         shapes = []
         with (scratch / "pixels").open("wb") as file:
-            for array in parallel_map(decode, items, "Decoding photos"):
+            for array in parallel_map(decode, items, doing):
                 file.write(array.tobytes())
                 shapes.append(array.shape)
         np.save(scratch / "shapes.npy", np.array(shapes))

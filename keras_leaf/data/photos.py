@@ -57,6 +57,10 @@ class Photo:
     full_size: Size  # of the upright photo, before any resizing
 
 
+def scaled(size: Size, scale: float) -> Size:
+    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
+
+
 def is_photo(path: Path) -> bool:
     return path.suffix.lower() in EXTENSIONS
 
@@ -118,6 +122,18 @@ def load_photo(source: Source, size: Size | Callable[[Size], Size] | None = None
         return _decode(image, size)
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
         raise UnreadablePhoto(f"the image is cut off or damaged: {error}") from None
+
+
+def is_jpeg(data: bytes) -> bool:
+    return data.startswith(b"\xff\xd8")
+
+
+def upright_size(data: bytes) -> Size:
+    """Without decoding a JPEG."""
+    if not is_jpeg(data):
+        return load_photo(data, (1, 1)).full_size
+    image = open_image(data)
+    return image.size[::-1] if image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8) else image.size
 
 
 def _decode(image: Image.Image, size: Size | Callable[[Size], Size] | None) -> Photo:

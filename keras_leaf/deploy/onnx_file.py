@@ -18,12 +18,13 @@ def write_onnx(model: keras.Model, card: Card, path: Path) -> None:
         import tf2onnx
 
         graph = frozen_graph(model, card)
-        source, result = graph.inputs[0].name, graph.outputs[0].name
+        source = graph.inputs[0].name
+        results = {name: result.name for name, result in zip(sorted(card.outputs), graph.outputs, strict=True)}
         proto, _ = tf2onnx.convert.from_graph_def(
             graph.graph.as_graph_def(),
             input_names=[source],
-            output_names=[result],
-            tensors_to_rename={source: INPUT_NAME, result: card.output},
+            output_names=[results[name] for name in card.outputs],
+            tensors_to_rename={source: INPUT_NAME} | {result: name for name, result in results.items()},
             opset=OPSET,
         )
     onnx.helper.set_model_props(proto, {CARD_KEY: card.to_json()})

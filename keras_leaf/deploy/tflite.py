@@ -1,6 +1,6 @@
 """TFLite files: built-in operators only, with named tensors."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import keras
@@ -10,6 +10,7 @@ from ai_edge_litert import schema_py_generated as schema
 
 from keras_leaf.card import INPUT_NAME, Card
 from keras_leaf.deploy.graph import frozen_graph
+from keras_leaf.deploy.quantise import quantised
 from keras_leaf.deploy.tflite_metadata import save_with_metadata
 from keras_leaf.errors import InputError
 from keras_leaf.framework import silenced
@@ -19,29 +20,19 @@ def to_tflite(
     model: keras.Model, card: Card, precision: str = "float32", calibration: Sequence[np.ndarray] = ()
 ) -> schema.ModelT:
     """`calibration` holds the inputs whose ranges an int8 file must cover."""
-
-    def representative() -> Iterator[list[np.ndarray]]:
-        for index, image in enumerate(calibration):
-            batch = image[None].astype(np.float32)
-            if index == 0:  # the full range makes the uint8 input equal to the pixel values
-                batch[0, 0, 0, :2] = 0, 255
-            yield [batch]
-
     with silenced():
         converter = tf.lite.TFLiteConverter.from_concrete_functions([frozen_graph(model, card)])
-        if precision != "float32":
-            converter.optimizations = [tf.lite.Optimize.DEFAULT]
         if precision == "float16":
+            converter.optimizations = [tf.lite.Optimize.DEFAULT]
             converter.target_spec.supported_types = [tf.float16]
-        if precision == "int8":
-            converter.representative_dataset = representative
-            converter.inference_input_type = tf.uint8
         try:
             content = converter.convert()
         except Exception as error:  # the converter has no public error type
             cause = next((line for line in str(error).splitlines() if "TF Select ops" in line), str(error)[:200])
             raise InputError(f"The model does not convert to TFLite's built-in operators: {cause}") from error
-    lite = schema.ModelT.InitFromPackedBuf(content, 0)
+        lite = schema.ModelT.InitFromPackedBuf(content, 0)
+        if precision == "int8":
+            lite = quantised(converter, lite, calibration)
     _name_tensors(lite, card)
     return lite
 
@@ -54,11 +45,14 @@ def _name_tensors(lite: schema.ModelT, card: Card) -> None:
     graph = lite.subgraphs[0]
     for index, tensor in enumerate(graph.tensors):
         tensor.name = str(index)  # the converter's names spell out every fused layer, a tenth of a small file
-    ends = []
-    for name, index in ((INPUT_NAME, graph.inputs[0]), (card.output, graph.outputs[0])):
+    index_of = dict(zip([INPUT_NAME, *sorted(card.outputs)], [*graph.inputs, *graph.outputs], strict=True))
+    for name, index in index_of.items():
         graph.tensors[index].name = name
-        ends.append([schema.TensorMapT(name=name, tensorIndex=index)])
-    lite.signatureDefs = [schema.SignatureDefT(*ends, signatureKey="serving_default")]
+    graph.outputs = [index_of[name] for name in card.outputs]
+    source, *results = (
+        schema.TensorMapT(name=name, tensorIndex=index_of[name]) for name in [INPUT_NAME, *card.outputs]
+    )
+    lite.signatureDefs = [schema.SignatureDefT([source], results, signatureKey="serving_default")]
 
 
 def count_gflops(lite: schema.ModelT) -> float:

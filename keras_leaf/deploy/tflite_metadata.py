@@ -16,7 +16,8 @@ from keras_leaf.card import CARD_KEY, INPUT_NAME, Card
 LABEL_FILE = "labels.txt"
 FEATURE_PROPERTIES, IMAGE_PROPERTIES = 1, 2
 RGB = NORMALISATION = 1
-AXIS_LABELS = 2
+AXIS_LABELS, VALUE_LABELS = 2, 3
+LABELLING = {"probabilities": AXIS_LABELS, "logits": AXIS_LABELS, "classes": VALUE_LABELS}
 
 
 def save_with_metadata(lite: schema.ModelT, card: Card, path: Path) -> None:
@@ -44,18 +45,23 @@ def _standard_metadata(card: Card) -> bytes:
             builder.PrependUint8Slot(slot, number, 0)
         return builder.EndObject()
 
-    def only(offset: int) -> int:
-        builder.StartVector(4, 1, 4)
-        builder.PrependUOffsetTRelative(offset)
+    def vector(*offsets: int) -> int:
+        builder.StartVector(4, len(offsets), 4)
+        for offset in reversed(offsets):
+            builder.PrependUOffsetTRelative(offset)
         return builder.EndVector()
 
     mean, deviation = (builder.CreateNumpyVector(np.array([value], np.float32)) for value in (0, 1))
     unchanged = table({1: table({0: mean, 1: deviation})}, {0: NORMALISATION})
     rgb = table({1: table({}, {0: RGB})}, {0: IMAGE_PROPERTIES})
-    image = table({0: text(INPUT_NAME), 3: rgb, 4: only(unchanged)})
-    labels = table({0: text(LABEL_FILE)}, {2: AXIS_LABELS})
-    output = table({0: text(card.output), 3: table({1: table({})}, {0: FEATURE_PROPERTIES}), 6: only(labels)})
-    graph = table({2: only(image), 3: only(output)})
-    model = table({0: text(f"keras_leaf {card.task}"), 3: only(graph), 7: text("1.0.0")})
+    image = table({0: text(INPUT_NAME), 3: rgb, 4: vector(unchanged)})
+    outputs = []
+    for name in card.outputs:
+        fields = {0: text(name), 3: table({1: table({})}, {0: FEATURE_PROPERTIES})}
+        if name in LABELLING:
+            fields[6] = vector(table({0: text(LABEL_FILE)}, {2: LABELLING[name]}))
+        outputs.append(table(fields))
+    graph = table({2: vector(image), 3: vector(*outputs)})
+    model = table({0: text(f"keras_leaf {card.task}"), 3: vector(graph), 7: text("1.0.0")})
     builder.Finish(model, file_identifier=b"M001")
     return bytes(builder.Output())

@@ -21,11 +21,13 @@ from keras_leaf.scoring.classification import classification_metrics
 class Classification(Result):
     label: str | None = None
     confidence: float | None = None
+    familiarity: float | None = None
     probabilities: dict[str, float] = field(default_factory=dict, repr=False)
 
 
 class Classifier(Predictor):
     result_type = Classification
+    report_name = "classify"
     score_name = "accuracy"
     margin = 0.01
 
@@ -37,13 +39,18 @@ class Classifier(Predictor):
         return [load_photo(source, (self.card.input.width, self.card.input.height)).pixels]
 
     def infer(self, source: Source) -> Classification:
-        return self._classify(*self.inputs(source))
+        return self.classify(*self.inputs(source))
 
-    def _classify(self, image: np.ndarray) -> Classification:
-        probabilities = dict(zip(self.card.label_names, self.runtime(image).tolist(), strict=True))
+    def classify(self, image: np.ndarray) -> Classification:
+        """From an input of the model's size."""
+        outputs = self.runtime.outputs(image)
+        probabilities = dict(zip(self.card.label_names, outputs["probabilities"].tolist(), strict=True))
         label = max(probabilities, key=probabilities.__getitem__)
         result = Classification(label=label, confidence=probabilities[label], probabilities=probabilities)
-        if probabilities[label] < (least := self.card.thresholds["min_confidence"]):
+        result.familiarity = outputs["familiarity"].item()
+        if result.familiarity < self.card.thresholds["min_familiarity"]:
+            result.status, result.reason = "uncertain", "it is unlike the photos that the model learnt from"
+        elif probabilities[label] < (least := self.card.thresholds["min_confidence"]):
             result.status, result.reason = "uncertain", f"the confidence is below {least:g}"
         return result
 
@@ -60,12 +67,12 @@ class Classifier(Predictor):
         return known
 
     def score(self, samples: Sequence[Sample]) -> Evaluation:
-        def classify(sample: Sample) -> dict[str, object]:
-            result = self._classify(mirrored(self.inputs(sample.photo_bytes())[0], sample.mirror))
+        def scored(sample: Sample) -> dict[str, object]:
+            result = self.classify(mirrored(self.inputs(sample.photo_bytes())[0], sample.mirror))
             row = {column: getattr(result, column) for column in ("status", *self.columns)}
             return {"file": sample.file, "true_label": sample.label, **row}
 
-        rows, names = list(parallel_map(classify, samples, "Scoring")), self.card.label_names
+        rows, names = list(parallel_map(scored, samples, "Scoring")), self.card.label_names
         index_of: dict[object, int] = {name: index for index, name in enumerate(names)}
         truth, predicted = (np.array([index_of[row[key]] for row in rows]) for key in ("true_label", "label"))
         confident = np.array([row["status"] == "ok" for row in rows])

@@ -66,6 +66,7 @@ class Lesions(Severity, Result):
 
 class LesionModel(Predictor):
     result_type = Lesions
+    report_name = "lesions"
     score_name = "miou"
     margin = 0.005
     options: Measuring = Measuring()
@@ -97,12 +98,20 @@ class LesionModel(Predictor):
         return cut_tiles(load_photo(source, lambda full: working_size(full, self.card.input)).pixels, self.card.input)
 
     def infer(self, source: Source) -> Lesions:
-        seen = segment(self.runtime, source, self.card)
+        return self.measured(segment(self.runtime, source, self.card))
+
+    def measured(self, seen: Segmentation, within: np.ndarray | None = None, photo_pixels: int = 0) -> Lesions:
+        """`within` is 1 on the one leaf to measure, if `seen` was cut around it from a photo of `photo_pixels`."""
         mask = seen.mask(seen.full_size)
-        leaf = self._leaf(seen, mask)
+        if within is not None:
+            mask *= within
+        leaf = self._leaf(seen, mask) if within is None or self.knows_leaves else within
         speck = self.options.speck(mask.size, seen.leads[0].size)
-        result = Lesions(**vars(self.measure(mask, leaf, speck)))
-        if leaf is not None and (result.leaf_pixels or 0) < LEAST_LEAF_SHARE * mask.size:
+        result = Lesions(**vars(self.measure(mask, leaf, speck, photo_pixels)))
+        if not seen.familiar and within is None:
+            result = Lesions(status="no_leaf", reason="nothing here is like the leaves that the model learnt from")
+            mask, leaf = np.zeros_like(mask), None
+        elif leaf is not None and (result.leaf_pixels or 0) < LEAST_LEAF_SHARE * mask.size:
             result = Lesions(status="no_leaf", reason="no leaf was found")
         else:
             doubtful = seen.doubtful()
@@ -118,13 +127,13 @@ class LesionModel(Predictor):
             result.mask, result.leaf_mask = mask, leaf
         return result
 
-    def measure(self, mask: np.ndarray, leaf: np.ndarray | None, speck: int) -> Severity:
+    def measure(self, mask: np.ndarray, leaf: np.ndarray | None, speck: int, photo_pixels: int = 0) -> Severity:
         """Specks become leaf, or background for a model without that class, in the mask too."""
         lesions = in_classes(mask, list(self.kinds.values()))
         specks, count = drop_specks(lesions, speck)
         mask[tuple(specks)] = next(iter(self.card.indexes("leaf")), 0)
         leaf_pixels = None if leaf is None else int(np.count_nonzero(leaf))
-        return severity_of(self._by_kind(mask), count, leaf_pixels, mask.size, self.options)
+        return severity_of(self._by_kind(mask), count, leaf_pixels, photo_pixels or mask.size, self.options)
 
     def _by_kind(self, mask: np.ndarray) -> dict[str, int]:
         return {kind: int(np.count_nonzero(mask == index)) for kind, index in self.kinds.items()}

@@ -3,6 +3,7 @@
 import os
 from importlib import import_module
 from pathlib import Path
+from typing import TypeVar
 
 from keras_leaf.card import Card
 from keras_leaf.errors import InputError, suggestion
@@ -11,6 +12,7 @@ from keras_leaf.inference.predictor import Predictor
 from keras_leaf.inference.runtimes import open_runtime
 
 ModelName = str | os.PathLike[str]
+Kind = TypeVar("Kind", bound=Predictor)
 
 
 def load(model: ModelName) -> Predictor:
@@ -28,6 +30,14 @@ def load(model: ModelName) -> Predictor:
     else:
         raise InputError(f"{path}: it has no card, so its labels are unknown. Use the run folder, or 'export' it.")
     return predictor_type(card.task)(card, runtime, path)
+
+
+def load_for(option: str, model: ModelName, kind: type[Kind]) -> Kind:
+    if not isinstance(predictor := load(model), kind):
+        raise InputError(
+            f"{model}: its task is '{predictor.card.task}', and {option} needs '{kind.report_name}'. Name another."
+        )
+    return predictor
 
 
 def predictor_type(task: str) -> type[Predictor]:

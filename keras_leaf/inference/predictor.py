@@ -47,12 +47,18 @@ class Predictor(ABC):
     """A model with its card. A task's subclass turns its output into results, and scores them."""
 
     result_type: ClassVar[type[Result]]
+    report_name: ClassVar[str]  # the module in `reports` that shows its results
     score_name: ClassVar[str]
     margin: ClassVar[float]  # how much of that score an export may lose
     options: Any = NoOptions()
 
     def __init__(self, card: Card, runtime: Runtime, path: Path) -> None:
         self.card, self.runtime, self.path = card, runtime, path
+
+    @property
+    def models(self) -> list["Predictor"]:
+        """Those whose answers are in its results."""
+        return [self]
 
     def predict(self, photos: Photos, **options: Any) -> list[Any]:
         """One result for each photo. `photos` are files, folders or RGB arrays: one, or a list."""
@@ -76,6 +82,18 @@ class Predictor(ABC):
             result = self.result_type(status="unreadable", reason=str(error))
         result.file = str(source) if isinstance(source, Path) else ""
         return result
+
+    def ordered_outputs(self, image: np.ndarray) -> list[np.ndarray]:
+        outputs = self.runtime.outputs(image)
+        return [outputs[name] for name in self.card.outputs] if len(outputs) > 1 else [*outputs.values()]
+
+    def difference(self, other: Self, inputs: Sequence[np.ndarray]) -> float:
+        """How far another file of this model strays from it, as a share of the largest output."""
+        expected, found = (
+            np.stack([np.concatenate(list(map(np.ravel, model.ordered_outputs(image)))) for image in inputs])
+            for model in (self, other)
+        )
+        return float(np.abs(found - expected).max() / np.abs(expected).max())
 
     @property
     @abstractmethod

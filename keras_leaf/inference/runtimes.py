@@ -14,6 +14,7 @@ from keras_leaf.errors import InputError
 from keras_leaf.framework import silenced, start_keras
 
 SAVED_MODEL_CARD = "assets.extra/card.json"
+Outputs = dict[str, np.ndarray]
 
 
 class Runtime(ABC):
@@ -21,8 +22,13 @@ class Runtime(ABC):
     def __init__(self, path: Path) -> None: ...
 
     @abstractmethod
+    def outputs(self, image: np.ndarray) -> Outputs:
+        """From one uint8 input of the model's size to its outputs by name, all without the batch axis."""
+
     def __call__(self, image: np.ndarray) -> np.ndarray:
-        """From one uint8 input of the model's size to its output, both without the batch axis."""
+        """For a model with one output."""
+        (output,) = self.outputs(image).values()
+        return output
 
     def embedded_card(self) -> str | bytes | None:
         return None
@@ -35,8 +41,8 @@ class Lite(Runtime):
         self.content = path.read_bytes()
         with silenced():  # the first interpreter announces its delegate
             self.idle = [self._interpreter()]
-        (source,), (result,) = self.idle[0].get_input_details(), self.idle[0].get_output_details()
-        self.input, self.output = source["index"], result["index"]
+        self.input = self.idle[0].get_input_details()[0]["index"]
+        self.index_of = {result["name"]: result["index"] for result in self.idle[0].get_output_details()}
 
     def _interpreter(self) -> Any:
         from ai_edge_litert.interpreter import Interpreter
@@ -45,16 +51,16 @@ class Lite(Runtime):
         interpreter.allocate_tensors()
         return interpreter
 
-    def __call__(self, image: np.ndarray) -> np.ndarray:
+    def outputs(self, image: np.ndarray) -> Outputs:
         try:
             interpreter = self.idle.pop()
         except IndexError:
             interpreter = self._interpreter()
         interpreter.tensor(self.input)()[0] = image
         interpreter.invoke()
-        output = interpreter.get_tensor(self.output)[0]
+        outputs = {name: interpreter.get_tensor(index)[0] for name, index in self.index_of.items()}
         self.idle.append(interpreter)
-        return output
+        return outputs
 
     def embedded_card(self) -> bytes | None:
         from ai_edge_litert.schema_py_generated import Model
@@ -76,8 +82,9 @@ class Onnx(Runtime):
             options.intra_op_num_threads = 1
             self.session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 
-    def __call__(self, image: np.ndarray) -> np.ndarray:
-        return self.session.run(None, {INPUT_NAME: image[None].astype(np.float32)})[0][0]
+    def outputs(self, image: np.ndarray) -> Outputs:
+        batches = self.session.run(None, {INPUT_NAME: image[None].astype(np.float32)})
+        return {result.name: batch[0] for result, batch in zip(self.session.get_outputs(), batches, strict=True)}
 
     def embedded_card(self) -> str | None:
         return self.session.get_modelmeta().custom_metadata_map.get(CARD_KEY)
@@ -90,9 +97,9 @@ class SavedModel(Runtime):
         with silenced():
             self.module = import_module("tensorflow").saved_model.load(path)
 
-    def __call__(self, image: np.ndarray) -> np.ndarray:
-        (output,) = self.module.signatures["serving_default"](image=image[None].astype(np.float32)).values()
-        return output.numpy()[0]
+    def outputs(self, image: np.ndarray) -> Outputs:
+        batches = self.module.signatures["serving_default"](image=image[None].astype(np.float32))
+        return {name: batch.numpy()[0] for name, batch in batches.items()}
 
     def embedded_card(self) -> bytes | None:
         card = self.path / SAVED_MODEL_CARD
@@ -101,7 +108,7 @@ class SavedModel(Runtime):
 
 class Keras(Runtime):
     def __init__(self, path: Path) -> None:
-        import_module("keras_leaf.models")  # starts Keras, and registers the attention layer
+        import_module("keras_leaf.models")  # starts Keras, and registers our layers
         keras = import_module("keras")
         try:
             self.model = keras.saving.load_model(path, compile=False, safe_mode=True)
@@ -113,9 +120,11 @@ class Keras(Runtime):
         self.model.jit_compile = keras.backend.backend() == "jax"
         self.lock = threading.Lock()
 
-    def __call__(self, image: np.ndarray) -> np.ndarray:
+    def outputs(self, image: np.ndarray) -> Outputs:
         with self.lock:
-            return self.model.predict_on_batch(image[None].astype(np.float32))[0]
+            batches = self.model.predict_on_batch(image[None].astype(np.float32))
+        named = batches if isinstance(batches, dict) else {self.model.output_names[0]: batches}
+        return {name: batch[0] for name, batch in named.items()}
 
 
 RUNTIME_OF_SUFFIX: dict[str, type[Runtime]] = {".tflite": Lite, ".onnx": Onnx, ".keras": Keras}

@@ -9,14 +9,16 @@ import numpy as np
 
 from keras_leaf.card import Card
 from keras_leaf.data.outlines.masks import typical_size
-from keras_leaf.data.photos import Size, Source, load_photo
+from keras_leaf.data.photos import Size, Source, load_photo, scaled
 from keras_leaf.inference.severity import LEAST_LEAF_SHARE
-from keras_leaf.inference.tiles import run_tiled, scaled, working_size
+from keras_leaf.inference.tiles import run_tiled, working_size
 
 CLOSER_LOOK_FROM = 1.5  # how many times smaller than in training leaves must be, to be seen again enlarged
 MOST_ENLARGEMENT = 8
 LEAST_RELATIVE_CERTAINTY = 0.25
 DOUBTFUL_LEAD = 1.0  # in logits: the best class is less than e times as likely as the next
+BLANK_DEVIATION = 1.0  # a frame of one colour can pass for the middle of a leaf
+UNFAMILIAR_LEAD = 0.05  # the graph shrinks the logits of what the model does not know
 
 
 @dataclass
@@ -24,6 +26,7 @@ class Segmentation:
     pixels: np.ndarray  # the photo as the model saw it
     leads: list[np.ndarray]  # for each class but the background, its logit less the background's
     full_size: Size
+    familiar: bool = True
 
     def mask(self, size: Size) -> np.ndarray:
         """The best class of each pixel, from logits enlarged to that size, which gives smooth outlines."""
@@ -62,16 +65,23 @@ def clear_false_leaves(leads: list[np.ndarray]) -> None:
             lead[false] = -DOUBTFUL_LEAD
 
 
-def segment(run: Callable[[np.ndarray], np.ndarray], source: Source, card: Card) -> Segmentation:
-    """See the whole photo. If its leaves are small, as on a scan of several, see it again larger, in tiles."""
+def segment(run: Callable[[np.ndarray], np.ndarray], source: Source, card: Card, whole: bool = False) -> Segmentation:
+    """See the whole photo. If its leaves are small, as on a scan of several, see it again larger, in tiles.
+
+    `whole` says that the pixels are one leaf at its working size already.
+    """
 
     def look(size: Size | Callable[[Size], Size]) -> Segmentation:
         photo = load_photo(source, size)
         leads = leads_of(run_tiled(run, photo.pixels, card.input))
+        familiar = max(cv2.norm(lead, cv2.NORM_INF) for lead in leads) >= UNFAMILIAR_LEAD
+        familiar &= bool(cv2.meanStdDev(photo.pixels[::4, ::4])[1].max() >= BLANK_DEVIATION)
         if card.indexes("leaf"):
             clear_false_leaves(leads)
-        return Segmentation(photo.pixels, leads, photo.full_size)
+        return Segmentation(photo.pixels, leads, photo.full_size, familiar)
 
+    if whole:
+        return look(lambda full: full)
     seen = look(lambda full: working_size(full, card.input))
     height, width = seen.pixels.shape[:2]
     detail_left = seen.full_size[0] / width

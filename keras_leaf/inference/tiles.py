@@ -7,13 +7,9 @@ import cv2
 import numpy as np
 
 from keras_leaf.card import Input
-from keras_leaf.data.photos import Size
+from keras_leaf.data.photos import Size, scaled
 
 OVERLAP = 64
-
-
-def scaled(size: Size, scale: float) -> Size:
-    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
 
 
 def working_size(full: Size, spec: Input) -> Size:

@@ -12,7 +12,7 @@ from keras_leaf.inference.classify import Classification
 from keras_leaf.inference.predictor import Evaluation
 from keras_leaf.reports.overlays import canvas, write_on
 from keras_leaf.reports.plots import plot_confusion, plot_sheet, readable
-from keras_leaf.reports.report import Report, interval, percent
+from keras_leaf.reports.report import Report, Verdict, interval, percent
 
 MISTAKES_SHOWN = 20
 
@@ -50,11 +50,17 @@ class ClassifierReport(Report):
             pictures, f"{title}: {counted(len(mistakes), 'mistake')}, most confident first", out / "mistakes.png"
         )
 
-    def overlay(self, source: Source, result: Classification) -> Image.Image:
-        image = canvas(source, 1024)
+    def overlay(self, source: Source, result: Classification, long_side: int = 1024) -> Image.Image:
+        image = canvas(source, long_side)
         doubt = "" if result.status == "ok" else f" ({result.status})"
         write_on(image, f"{readable(result.label or '')} {result.confidence:.0%}{doubt}")
         return image
+
+    def verdict(self, result: Classification) -> Verdict:
+        name = readable(result.label or "")
+        if result.status == "ok":
+            return Verdict(name, findings=[name], details=[f"Confidence {result.confidence:.0%}"])
+        return Verdict("Uncertain", guesses=[name], details=[f"Best guess: {name} ({result.confidence:.0%})"])
 
 
 def _brief(label: str) -> str:

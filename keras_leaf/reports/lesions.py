@@ -11,12 +11,12 @@ from PIL import Image
 from keras_leaf.console import counted, text_table
 from keras_leaf.data.outlines.masks import resize_mask
 from keras_leaf.data.photos import Source
-from keras_leaf.inference.lesions import NO_LEAF_CLASS, LesionModel, Lesions
+from keras_leaf.inference.lesions import NO_LEAF_CLASS, Leaf, LesionModel, Lesions
 from keras_leaf.inference.predictor import Evaluation
 from keras_leaf.inference.severity import Severity
-from keras_leaf.reports.overlays import canvas, write_on
+from keras_leaf.reports.overlays import LONG_SIDE, canvas, write_on
 from keras_leaf.reports.plots import figure, plot_confusion, plot_sheet
-from keras_leaf.reports.report import Report, interval, percent
+from keras_leaf.reports.report import Report, Verdict, interval, percent
 from keras_leaf.reports.summary import summarise_severity
 
 LEAF_COLOUR, LEAF_OUTLINE = (0, 176, 0), (0, 200, 255)
@@ -26,7 +26,8 @@ WORST_SHOWN = 6
 
 class LesionReport(Report):
     feature_layers: ClassVar[dict[str, str]] = {"cbam": "after CBAM", "aspp": "after ASPP"}
-    has_masks = True
+    measures = True
+    finding_name = "grade"
     predictor: LesionModel
 
     def table(self, metrics: dict[str, Any]) -> str:
@@ -71,23 +72,32 @@ class LesionReport(Report):
             assert mask is not None
             truth = sample.annotation.paint((mask.shape[1], mask.shape[0]))
             for drawing, words in ((truth, f"true {true[place]:.2f}%"), (mask, f"predicted {predicted[place]:.2f}%")):
-                picture = self._outlined(
-                    canvas(photo, 512), drawing, drawing > 0 if self.card.indexes("leaf") else None
-                )
+                picture = self.outlined(canvas(photo, 512), drawing, drawing > 0 if self.card.indexes("leaf") else None)
                 pictures.append((np.asarray(picture), f"{sample.path.name[-30:]}: {words}"))
         plot_sheet(pictures, f"{title}: the largest errors of severity", out / "mistakes.png", columns=4)
 
-    def overlay(self, source: Source, result: Lesions) -> Image.Image:
+    def overlay(self, source: Source, result: Lesions, long_side: int = LONG_SIDE) -> Image.Image:
         assert result.mask is not None
-        image = self._outlined(canvas(source), result.mask, result.leaf_mask)
+        image = self.outlined(canvas(source, long_side), result.mask, result.leaf_mask)
         scale = image.width / result.mask.shape[1]
         for leaf in result.leaves:
             x, y, width, height = leaf.box
             text = f"{leaf.leaf}: {leaf.percent_of_leaf:.1f}%{' (cut off)' if leaf.cut_off else ''}"
             write_on(image, text, ((x + width / 2) * scale, (y + height / 2) * scale))
         if not result.leaves:
-            write_on(image, result.reason if result.status == "no_leaf" else _caption(result, result.status))
+            write_on(image, result.reason if result.status == "no_leaf" else caption(result, result.status))
         return image
+
+    def verdict(self, result: Lesions) -> Verdict:
+        if result.status == "no_leaf":
+            return Verdict("No leaf")
+
+        def grades(status: str) -> list[str]:
+            parts: Sequence[Leaf | Lesions] = result.leaves or [result]
+            return ["ungraded" if own.grade is None else f"grade {own.grade}" for own in parts if own.status == status]
+
+        details = [f"{leaf.leaf}: {caption(leaf, leaf.status)}" for leaf in result.leaves]
+        return Verdict(caption(result, result.status), grades("ok"), grades("uncertain"), details)
 
     def mask(self, result: Lesions) -> Image.Image:
         assert result.mask is not None
@@ -109,7 +119,7 @@ class LesionReport(Report):
         lesions = [np.abs(np.subtract(LESION_COLOURS[place], 20 * lap)).tolist() for lap, place in rounds]
         return fixed + [(red, green, blue) for red, green, blue in lesions]
 
-    def _outlined(self, image: Image.Image, mask: np.ndarray, leaf: np.ndarray | None) -> Image.Image:
+    def outlined(self, image: Image.Image, mask: np.ndarray, leaf: np.ndarray | None) -> Image.Image:
         pixels, mask, colours = np.array(image), resize_mask(mask, image.size), self._colours()
         regions = [] if leaf is None else [(resize_mask(leaf.view(np.uint8), image.size), LEAF_OUTLINE)]
         regions += [((mask == index).view(np.uint8), colours[index]) for index in self.predictor.kinds.values()]
@@ -119,7 +129,7 @@ class LesionReport(Report):
         return Image.fromarray(pixels)
 
 
-def _caption(severity: Severity, status: str) -> str:
+def caption(severity: Severity, status: str) -> str:
     share, whole = severity.percent_of_leaf, "leaf"
     if share is None:
         share, whole = severity.percent_of_image, "image"

@@ -28,7 +28,12 @@ def figure(target: Path, width: float, height: float) -> Iterator[Any]:
 
 
 def readable(label: str) -> str:
-    return " ".join(label.replace("___", ": ").replace("_", " ").split())
+    """PlantVillage writes "Tomato___Tomato_mosaic_virus"."""
+    crop, _, disease = (" ".join(part.replace("_", " ").split()) for part in label.rpartition("___"))
+    if not crop:
+        return disease or label
+    disease = disease.removeprefix(f"{crop} ").replace("Spider mites Two-spotted spider mite", "spider mite")
+    return f"{crop}: {disease if disease.startswith('Septoria') else disease.lower()}"
 
 
 def plot_curves(history: Sequence[dict[str, float]], best_epoch: float, target: Path) -> None:

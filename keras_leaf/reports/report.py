@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import Any, ClassVar
@@ -9,15 +10,28 @@ from typing import Any, ClassVar
 from PIL import Image
 
 from keras_leaf.card import Card
+from keras_leaf.data.outlines.coco_writer import Annotation
 from keras_leaf.data.photos import Source
 from keras_leaf.inference.predictor import Evaluation, Predictor
+from keras_leaf.reports.overlays import LONG_SIDE
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A photo in words."""
+
+    text: str
+    findings: Sequence[str] = ()  # what totals count: one for each leaf or photo that is `ok`
+    guesses: Sequence[str] = ()  # the same of the uncertain ones
+    details: Sequence[str] = ()
 
 
 class Report(ABC):
     """How one task's results are shown."""
 
     feature_layers: ClassVar[dict[str, str]] = {}  # the layers worth picturing, and their captions
-    has_masks: ClassVar[bool] = False  # and so areas, and a summary of them
+    measures: ClassVar[bool] = False  # areas, so that it has a scale, a summary, and masks only when asked
+    finding_name = "disease"
 
     def __init__(self, predictor: Predictor) -> None:
         self.predictor = predictor
@@ -30,11 +44,19 @@ class Report(ABC):
     def plot_evaluation(self, evaluation: Evaluation, title: str, out: Path) -> None: ...
 
     @abstractmethod
-    def overlay(self, source: Source, result: Any) -> Image.Image: ...
+    def overlay(self, source: Source, result: Any, long_side: int = LONG_SIDE) -> Image.Image: ...
 
-    def mask(self, result: Any) -> Image.Image:
-        """For the tasks whose predictor takes the `masks` option."""
-        raise NotImplementedError
+    @abstractmethod
+    def verdict(self, result: Any) -> Verdict:
+        """For a photo that could be read."""
+
+    def mask(self, result: Any) -> Image.Image | None:
+        """What `--masks` writes as a PNG."""
+        return None
+
+    def instances(self, result: Any) -> list[Annotation] | None:
+        """What `--masks` writes to instances.json."""
+        return None
 
     def notes(self) -> list[str]:
         """What a user should know before reading the results."""
@@ -46,7 +68,7 @@ class Report(ABC):
 
 
 def report_for(predictor: Predictor) -> Report:
-    return import_module(f"keras_leaf.reports.{predictor.card.task}").REPORT(predictor)
+    return import_module(f"keras_leaf.reports.{predictor.report_name}").REPORT(predictor)
 
 
 def percent(share: float | None) -> str:

@@ -8,17 +8,22 @@ RESAMPLES = 2000
 
 
 def bootstrap_interval(
-    terms: np.ndarray, groups: Sequence[str], statistic: Callable[[np.ndarray], float | None]
+    terms: np.ndarray | None,
+    groups: Sequence[str],
+    statistic: Callable[[np.ndarray], float | None],
+    draws: int = RESAMPLES,
 ) -> list[float] | None:
-    """`terms` has a row for each photo, and `statistic` takes their sum over the resampled groups."""
+    """`terms` has a row for each photo, and `statistic` takes their sum over the resampled groups.
+
+    Without `terms`, it takes how often each photo was drawn.
+    """
     names, group_of = np.unique(groups, return_inverse=True)
     if len(names) < 2:
         return None
-    totals = np.zeros((len(names), terms.shape[1]))
-    np.add.at(totals, group_of, terms)
     rng = np.random.default_rng(0)
-    draws = (np.bincount(rng.integers(len(names), size=len(names)), minlength=len(names)) for _ in range(RESAMPLES))
-    values = [value for counts in draws if (value := statistic(counts @ totals)) is not None]
+    drawn = (np.bincount(rng.integers(len(names), size=len(names)), minlength=len(names)) for _ in range(draws))
+    repeats = (counts[group_of] for counts in drawn)
+    values = [value for own in repeats if (value := statistic(own if terms is None else own @ terms)) is not None]
     return np.percentile(values, [2.5, 97.5]).tolist() if values else None
 
 

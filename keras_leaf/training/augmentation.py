@@ -43,6 +43,16 @@ class Augmentation:
             raise InputError("augment: models take pixels in 0–255 and normalise them. Remove Normalize or ToFloat.")
         return augmented
 
+    def moving(self) -> list[str]:
+        """The names of the transforms that move pixels."""
+
+        def names(transform: Any) -> list[str]:
+            if isinstance(transform, albumentations.BaseCompose):
+                return [name for inner in transform.transforms for name in names(inner)]
+            return [] if isinstance(transform, albumentations.ImageOnlyTransform) else [type(transform).__name__]
+
+        return names(self._pipeline())
+
     def _pipeline(self) -> Any:
         if not hasattr(self._local, "pipeline"):
             self._local.pipeline = albumentations.Compose([_build(transform) for transform in self.transforms])

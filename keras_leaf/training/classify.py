@@ -10,6 +10,7 @@ from scipy.special import log_softmax
 
 from keras_leaf.card import Card, Input, Label
 from keras_leaf.console import say, some_of
+from keras_leaf.data.backdrop import plain_backdrop
 from keras_leaf.data.cache import cached_arrays
 from keras_leaf.data.class_folders import read_class_folders
 from keras_leaf.data.mirrors import mirrored, with_mirrors
@@ -18,10 +19,13 @@ from keras_leaf.data.samples import Sample
 from keras_leaf.errors import InputError
 from keras_leaf.models import pretrained_classifier, stagenet
 from keras_leaf.models.blocks import Shape
+from keras_leaf.models.familiarity import SCOPE
 from keras_leaf.recipe import ClassifyRecipe
+from keras_leaf.training.familiarity import feature_maps, strangeness_of
 from keras_leaf.training.task import Builder, Run, Task
 
 VALIDATION_BATCH = 32
+STEEPNESS = 4
 
 
 class ClassifyTask(Task):
@@ -51,13 +55,15 @@ class ClassifyTask(Task):
             task="classify",
             labels=[Label(name=name) for name in names],
             input=Input(height=self.size, width=self.size, resize="stretch"),
-            output="probabilities",
-            thresholds={"min_confidence": recipe.min_confidence},
+            outputs=["probabilities", "familiarity"],
+            thresholds={"min_confidence": recipe.min_confidence, "min_familiarity": 0.5},
         )
         photos = {sample.hash: sample for sample in [*training, *self.validation]}
         hashes = sorted(photos)
         decoded = cached_arrays(lambda hash: self._fitted(photos[hash].photo_bytes()), hashes, (self.size, hashes))
         self.pixels = dict(zip(hashes, decoded, strict=True))
+        self.card.input.backdrop = plain_backdrop([self.pixels[sample.hash] for sample in training])
+        self.training = training
         self.epoch = training if recipe.split.leaky else balanced(training, recipe.balance)
 
     def build(self, shape: Shape, weights: str | None) -> keras.Model:
@@ -66,9 +72,6 @@ class ClassifyTask(Task):
             return stagenet(shape, classes, **model.model_dump(include={"stem", "widths", "groups", "pool", "dropout"}))
         settings = model.model_dump(include={"backbone", "freeze", "dropout"})
         return pretrained_classifier(shape, classes, weights=weights, **settings)
-
-    def output_shape(self, shape: Shape) -> tuple[int, ...]:
-        return (len(self.index_of),)
 
     def example(self, item: Sample, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         image = self.augmentation(rng, image=self._image(item))["image"]
@@ -87,8 +90,16 @@ class ClassifyTask(Task):
     def finish(self, network: keras.Model, run: Run) -> keras.Model:
         temperature = fit_temperature(*self._validation_logits(run))
         scaled = keras.layers.Rescaling(1 / temperature, dtype="float32", name="temperature")(network.outputs[0])
-        probabilities = keras.layers.Softmax(dtype="float32", name=self.card.output)(scaled)
-        return keras.Model(network.inputs[0], probabilities, name=network.name)
+        probabilities = keras.layers.Softmax(dtype="float32", name="probabilities")(scaled)
+        maps = enumerate(feature_maps(network))
+        pools = [keras.layers.GlobalAveragePooling2D(name=f"{SCOPE}_pool{place}")(x) for place, x in maps]
+        features = keras.layers.Concatenate(name=f"{SCOPE}_features")([*pools, network.outputs[0]])
+        rng = np.random.default_rng(0)
+        shown = ([own[place] for place in rng.permutation(len(own))] for own in (self.training, self.validation))
+        strangeness = strangeness_of(network.inputs[0], features, *(map(self._image, own) for own in shown))
+        familiarity = keras.layers.Activation("sigmoid", name=f"{SCOPE}_share")(-STEEPNESS * strangeness)
+        outputs = {"probabilities": probabilities, "familiarity": familiarity}
+        return keras.Model(network.inputs[0], outputs, name=network.name)
 
     def _fitted(self, photo: bytes | np.ndarray) -> np.ndarray:
         return load_photo(photo, (self.size, self.size)).pixels

@@ -1,7 +1,7 @@
 """Training a lesion model."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ import numpy as np
 
 from keras_leaf.card import Card
 from keras_leaf.console import say, some_of, text_table
+from keras_leaf.data.backdrop import plain_backdrop
 from keras_leaf.data.cache import cached_arrays
 from keras_leaf.data.copies import content_hash
 from keras_leaf.data.outlines.dataset import read_outlined
@@ -30,6 +31,7 @@ from keras_leaf.recipe import LesionsRecipe
 from keras_leaf.scoring.confusion import confusion_matrix
 from keras_leaf.scoring.lesions import pixel_metrics
 from keras_leaf.training.augmentation import Augmentation
+from keras_leaf.training.lesion_doubt import with_doubt
 from keras_leaf.training.lesion_loss import pixel_loss
 from keras_leaf.training.lesion_scale import choose_input
 from keras_leaf.training.task import Builder, Run, Task
@@ -37,6 +39,7 @@ from keras_leaf.training.task import Builder, Run, Task
 MAX_DOUBTFUL_SHARE = 0.15
 CROP_MARGIN = 1.5  # crops are cut this much larger, so that turning and shrinking them shows real surroundings
 SPOTS_KEPT = 256
+FAMILIAR_PHOTOS = 300
 # Past this share, the paper's weights favour lesions over their surroundings by 2 to 1, which inflates severity.
 MOST_SURROUNDINGS_TO_WEIGHT = 0.5
 
@@ -63,12 +66,13 @@ class LesionsTask(Task):
             labels=classes.labels,
             ignored=[name for name, index in classes.index_of.items() if index == IGNORED],
             input=spec,
-            output="logits",
+            outputs=["logits"],
             thresholds={"max_doubtful_share": MAX_DOUBTFUL_SHARE},
         )
         decoded = self._decode([*training, *validation])
         self.training, self.validation = decoded[: len(training)], decoded[len(training) :]
         self._survey()
+        spec.backdrop = plain_backdrop(self.training)
         if recipe.weighted_loss == "auto":
             surroundings = self.shares[self.lesions[0] - 1]  # the leaf's, or without one the background's
             recipe.weighted_loss = bool(surroundings <= MOST_SURROUNDINGS_TO_WEIGHT)
@@ -159,6 +163,18 @@ class LesionsTask(Task):
             logits = run_tiled(lambda tile: run(tile[None])[0], np.ascontiguousarray(array[..., :3]), self.card.input)
             matrix += confusion_matrix(array[..., 3], best_class(leads_of(logits)), len(names))
         return {"miou": pixel_metrics(matrix, names)["miou"] or 0.0}
+
+    def finish(self, network: keras.Model, run: Run) -> keras.Model:
+        def tiles(arrays: Sequence[np.ndarray], zooms: Sequence[float]) -> Iterator[np.ndarray]:
+            rng = np.random.default_rng(0)
+            for place in rng.permutation(len(arrays))[:FAMILIAR_PHOTOS]:
+                for zoom in zooms:
+                    pixels = cv2.resize(arrays[place][..., :3], None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+                    own = cut_tiles(pixels, self.card.input)
+                    yield own[rng.integers(len(own))]
+
+        has_leaves = bool(self.card.indexes("leaf"))
+        return with_doubt(network, has_leaves, tiles(self.training, (1, 0.6)), tiles(self.validation, (1,)))
 
 
 def window(array: np.ndarray, row: int, column: int, side: int) -> np.ndarray:

@@ -16,7 +16,7 @@ from keras_leaf.recipe import Recipe
 from keras_leaf.training.augmentation import Augmentation
 
 Builder = Callable[[Shape, int], keras.Model]
-Run = Callable[[np.ndarray], np.ndarray]
+Run = Callable[[np.ndarray], Any]
 
 
 class Task(ABC):
@@ -42,18 +42,23 @@ class Task(ABC):
         """The network that the recipe describes."""
 
     @abstractmethod
-    def example(self, item: Any, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """One augmented image and its target."""
+    def example(self, item: Any, rng: np.random.Generator) -> tuple[Any, np.ndarray]:
+        """One input of the learner, such as an augmented image, and its target."""
 
     @abstractmethod
     def loss(self) -> Any: ...
 
     @abstractmethod
     def validate(self, run: Run) -> dict[str, float]:
-        """Validation figures, `score_name` among them, given a function from images to logits."""
+        """Validation figures, `score_name` among them, given a function from images to the network's outputs."""
 
-    @abstractmethod
-    def output_shape(self, shape: Shape) -> tuple[int, ...]: ...
+    def output_shape(self, shape: Shape) -> tuple[int, ...]:
+        """Of the logits, for a network that has no other output."""
+        return (len(self.card.labels),)
+
+    def learner(self, network: keras.Model) -> keras.Model:
+        """What is fitted: the network, or its layers wired for training."""
+        return network
 
     def finish(self, network: keras.Model, run: Run) -> keras.Model:
         """The model that users get, from the network with its best weights."""
@@ -64,18 +69,22 @@ class Task(ABC):
         return self.card.input.height, self.card.input.width, 3
 
     def network(self, shape: Shape, precision: str = "float32", weights: str | None = None) -> keras.Model:
-        """A network from images to logits: the recipe's, or a researcher's own."""
+        """The recipe's network, or a researcher's own."""
         policy = keras.config.dtype_policy()
         keras.config.set_dtype_policy(precision)
         try:
             network = self.builder(shape, len(self.card.labels)) if self.builder else self.build(shape, weights)
         finally:
             keras.config.set_dtype_policy(policy)
-        return self._with_logits(network, shape) if self.builder else network
+        return self.adopted(network, shape) if self.builder else network
 
-    def _with_logits(self, network: keras.Model, shape: Shape) -> keras.Model:
-        image = keras.Input(shape, name="image")
-        output = network(image)
+    def adopted(self, network: keras.Model, shape: Shape) -> keras.Model:
+        """A researcher's own network, checked, and ending in logits."""
+        if isinstance(network, keras.Function) and network.input_shape[1:] == shape:  # its own layers stay in reach
+            image, output = network.inputs[0], network.output
+        else:
+            image = keras.Input(shape, name="image")
+            output = network(image)
         if (found := getattr(output, "shape", (None,))[1:]) != self.output_shape(shape):
             raise InputError(f"Your builder's model must have one output of shape {self.output_shape(shape)}: {found}.")
         probe = np.random.default_rng(0).uniform(0, 255, (2, *shape)).astype(np.float32)

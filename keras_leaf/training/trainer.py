@@ -41,11 +41,12 @@ class Trainer:
         if initialise:
             initialise(self.network)
         fuse_norms(self.network)
+        self.learner = task.learner(self.network)
         self.epoch_steps = math.ceil(max(len(task.epoch), self.recipe.min_epoch_size) / self.recipe.batch_size)
         self.round_steps = math.ceil((self.recipe.validate_every or 0) / self.recipe.batch_size) or self.epoch_steps
         self.stopping = False
 
-    def run(self, images: np.ndarray) -> np.ndarray:
+    def run(self, images: np.ndarray) -> Any:
         return self.deployed.predict_on_batch(images.astype(np.float32))
 
     def fix_steps(self, started: float) -> None:
@@ -59,7 +60,7 @@ class Trainer:
         """Train to the end or to Ctrl-C, and leave the best weights in `deployed`."""
         steps = self.recipe.steps or 0
         self._compile(steps)
-        progress = checkpoint.restore(folder, self.network)
+        progress = checkpoint.restore(folder, self.learner)
         bar = progress_bar("Training", steps, "step")
         bar.update(progress.step)
         with bar, self._stopping_on_interrupt():
@@ -70,7 +71,7 @@ class Trainer:
                 row = {"epoch": round(progress.step / self.epoch_steps, 2), "step": progress.step, "loss": loss}
                 self._validate(row, progress)
                 if not self.stopping:  # a resumed run goes on from the last whole round
-                    checkpoint.save(folder, self.network, progress)
+                    checkpoint.save(folder, self.learner, progress)
                 on_round(progress)
                 bar.clear()
                 say(
@@ -97,8 +98,8 @@ class Trainer:
 
     def _compile(self, steps: int) -> None:
         jit = has_gpu() or keras.backend.backend() == "jax"  # XLA is slower than oneDNN on a CPU
-        self.network.compile(_optimizer(self.recipe, steps), self.task.loss(), jit_compile=jit)
-        self.network.optimizer.build(self.network.trainable_variables)
+        self.learner.compile(_optimizer(self.recipe, steps), self.task.loss(), jit_compile=jit)
+        self.learner.optimizer.build(self.learner.trainable_variables)
 
     def _fit(self, steps: range, on_step: Callable[[], Any]) -> tuple[float, int]:
         """The mean loss, and the number of steps taken."""
@@ -108,17 +109,17 @@ class Trainer:
             nonlocal taken
             taken += 1
             on_step()
-            self.network.stop_training = self.stopping or not math.isfinite(logs["loss"])
+            self.learner.stop_training = self.stopping or not math.isfinite(logs["loss"])
 
         callback = keras.callbacks.LambdaCallback(on_train_batch_end=after_step)
         batches = feed(self.task, steps)
-        fitted = self.network.fit(batches, steps_per_epoch=len(steps), callbacks=[callback], shuffle=False, verbose=0)
+        fitted = self.learner.fit(batches, steps_per_epoch=len(steps), callbacks=[callback], shuffle=False, verbose=0)
         return fitted.history["loss"][0], taken
 
     def _steps_until(self, deadline: float) -> int:
         """Time some steps and a validation, and then undo them."""
         self._compile(TIMED_STEPS)
-        variables = checkpoint.state_of(self.network)
+        variables = checkpoint.state_of(self.learner)
         before = [variable.numpy() for variable in variables]
         times = [time.monotonic()]
         self._fit(range(TIMED_STEPS), lambda: times.append(time.monotonic()))

@@ -7,18 +7,20 @@ import keras
 import numpy as np
 
 from keras_leaf.errors import InputError
+from keras_leaf.models.familiarity import Strangeness
 
 
 def copy_weights(
     source: keras.Model, old_labels: list[str], target: keras.Model, labels: list[str], path: Path
 ) -> None:
-    """Copy every layer. In the last, each class that both models know keeps its weights and the others start afresh."""
+    """Copy every layer. In that of the logits, each class that both models know keeps its weights."""
     old_layers, layers = list(_weighted_layers(source)), list(_weighted_layers(target))
     if len(old_layers) != len(layers):
         raise InputError(f"{path}: its network is not this run's. Leave the 'model' settings as that run had them.")
+    naming = next((layer for layer in layers if layer.name == "logits"), layers[-1])
     for old, layer in zip(old_layers, layers, strict=True):
         weights = old.get_weights()
-        if layer is layers[-1] and labels != old_labels:
+        if layer is naming and labels != old_labels:
             weights = [_by_class(*pair, old_labels, labels) for pair in zip(weights, layer.get_weights(), strict=True)]
         if [array.shape for array in weights] != [tuple(weight.shape) for weight in layer.weights]:
             raise InputError(
@@ -31,7 +33,7 @@ def _weighted_layers(model: keras.Model) -> Iterator[keras.Layer]:
     for layer in model.layers:
         if isinstance(layer, keras.Model):
             yield from _weighted_layers(layer)
-        elif layer.weights:
+        elif layer.weights and not isinstance(layer, Strangeness):  # which is fitted after training
             yield layer
 
 

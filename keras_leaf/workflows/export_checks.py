@@ -25,8 +25,7 @@ def drawn_photos(predictor: Predictor) -> list[np.ndarray]:
 def check_outputs(
     original: Predictor, exported: Predictor, inputs: Sequence[np.ndarray], tolerance: float, target: Path, accept: bool
 ) -> None:
-    expected, found = (np.stack([model.runtime(image) for image in inputs]) for model in (original, exported))
-    difference = np.abs(found - expected).max() / np.abs(expected).max()
+    difference = original.difference(exported, inputs)
     if not (difference <= tolerance or accept):
         raise InputError(
             f"{target}: not written, as its outputs differ from Keras's by {difference:.1%}. "
@@ -57,7 +56,9 @@ def write_reference(exported: Predictor, folder: Path) -> None:
     make_output_folder(folder)
     (folder / "photo.jpg").write_bytes(photo.getvalue())
     (folder / "input.u8").write_bytes(image.tobytes())
-    (folder / "output.f32").write_bytes(exported.runtime(image).astype("<f4").tobytes())
+    (folder / "output.f32").write_bytes(
+        b"".join(own.astype("<f4").tobytes() for own in exported.ordered_outputs(image))
+    )
 
 
 def milliseconds(work: Callable[[], object]) -> float:

@@ -64,7 +64,7 @@ def export_model(
         if (run / "split.csv").is_file():
             shutil.copyfile(run / "split.csv", split_file(path))
         size = sum(file.stat().st_size for file in [path, *path.rglob("*")] if file.is_file())
-        latency = milliseconds(lambda: exported.runtime(inputs[0]))
+        latency = milliseconds(lambda: exported.runtime.outputs(inputs[0]))
         for made in sorted(scratch.iterdir(), reverse=True):  # the model last
             if (old := target.parent / made.name).is_dir():
                 old.rename(scratch / f"old-{made.name}")

@@ -1,88 +1,135 @@
-"""Predict: photos in; results.csv, and masks, overlays and a summary, out."""
+"""Predict and diagnose: photos in; results.csv, and masks, overlays, a report and a summary, out."""
 
 import os
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from keras_leaf.console import counted, say, some_of
 from keras_leaf.data.metadata import Metadata
+from keras_leaf.data.outlines.coco_writer import Annotation, CocoWriter
+from keras_leaf.data.photos import Size
 from keras_leaf.data.tables import table_writer, write_table
 from keras_leaf.errors import InputError
 from keras_leaf.files import make_output_folder, whole
 from keras_leaf.inference.loading import ModelName, load
-from keras_leaf.inference.predictor import Photos, listed
+from keras_leaf.inference.predictor import Photos, Predictor, listed
 from keras_leaf.parallel import parallel_map
-from keras_leaf.reports.report import report_for
+from keras_leaf.reports.page import Entry, entry_for, write_page
+from keras_leaf.reports.report import Report, report_for
 from keras_leaf.reports.summary import SUMMARY_COLUMNS
 
+PathName = str | os.PathLike[str]
 
-def predict_to_folder(
-    model: ModelName,
+
+def predict_to_folder(model: ModelName, photos: Photos, out: PathName, **options: Any) -> Counter[str]:
+    """Write the results, and return how many photos have each status. `options` are those of the command."""
+    return _write_results(load(model), photos, Path(out), **options)
+
+
+def diagnose_to_folder(photos: Photos, out: PathName, **options: Any) -> Counter[str]:
+    """As `predict_to_folder`, for the two steps."""
+    from keras_leaf.inference.diagnosis import Diagnoser
+
+    models = {name: options.pop(name) for name in ("finder", "classifier", "lesions") if name in options}
+    return _write_results(Diagnoser(**models), photos, Path(out), **options)
+
+
+@dataclass
+class Outcome:
+    """What is kept of a photo's result, once its pictures are written."""
+
+    status: str
+    rows: list[dict[str, Any]]
+    instances: tuple[Size, list[Annotation]] | None = None
+    entry: Entry | None = None
+
+
+def _write_results(
+    predictor: Predictor,
     photos: Photos,
-    out: str | os.PathLike[str],
+    folder: Path,
     *,
     overlays: bool = False,
-    metadata: str | os.PathLike[str] | None = None,
+    report: bool = False,
+    metadata: PathName | None = None,
     group_by: str | Sequence[str] = (),
     **options: Any,
 ) -> Counter[str]:
-    """Write the results, and return how many photos have each status. `options` are those of `predict`."""
-    folder, predictor = Path(out), load(model).with_options(**options)
+    predictor, masks = predictor.with_options(**options), bool(options.get("masks"))
     paths = _photo_files(photos)
     own_columns = ["file", "status", "reason", *predictor.columns, "lesion_mm2", "leaf_mm2"]
     table = Metadata.read(Path(metadata), paths, own_columns) if metadata else Metadata()
-    report = report_for(predictor)
-    if overlays and report.has_masks:
+    shown = report_for(predictor)
+    if (overlays or report) and shown.measures:
         predictor = predictor.with_options(masks=True)
     # The table's scale goes before the option's.
-    scales = table.pixels_per_mm if report.has_masks else {}
+    scales = table.pixels_per_mm if shown.measures else {}
     scaled = {scale: predictor.with_options(pixels_per_mm=scale) for scale in set(scales.values())}
     columns = next(iter(scaled.values()), predictor).columns
     grouping = table.grouping(group_by)
     if clash := set(grouping) & set(SUMMARY_COLUMNS):
         raise InputError(f"{metadata}: summary.csv has a column '{clash.pop()}' too. Rename yours.")
-    if grouping and not report.has_masks:
-        raise InputError(f"{model}: a '{predictor.card.task}' model writes no summary. Leave out --group-by.")
-    say(f"Model: {predictor.path}" + ("" if predictor.card.finished else " (from an unfinished run)"))
-    for note in report.notes():
+    if grouping and not shown.measures:
+        raise InputError(f"{predictor.path}: a '{predictor.card.task}' model writes no summary. Leave out --group-by.")
+    for model in predictor.models:
+        say(f"Model: {model.path}" + ("" if model.card.finished else " (from an unfinished run)"))
+    for note in shown.notes():
         say(note)
 
     make_output_folder(folder)
-    pictures = [name for name, wanted in (("masks", options.get("masks")), ("overlays", overlays)) if wanted]
-    for name in pictures:
-        make_output_folder(folder / name)
-    root = Path(os.path.commonpath([os.path.abspath(path.parent) for path in paths])) if pictures else Path()
+    root = os.path.commonpath({os.path.abspath(path.parent) for path in paths}) if masks or overlays or report else ""
 
-    def process(path: Path) -> tuple[str, list[dict[str, Any]]]:
+    def process(path: Path) -> Outcome:
         result = (scaled[scales[path]] if path in scales else predictor).predict_one(path)
-        for kind in pictures if result.status != "unreadable" else ():
-            name = Path(os.path.abspath(path)).relative_to(root)
-            with whole(folder / kind / f"{name}.{'png' if kind == 'masks' else 'jpg'}") as target:
-                if kind == "masks":
-                    report.mask(result).save(target, compress_level=1)
-                else:
-                    report.overlay(path, result).save(target, quality=85)
-        return result.status, [
-            row | dict.fromkeys(table.columns, "") | table.rows.get(path, {}) for row in result.rows()
-        ]
+        extra = dict.fromkeys(table.columns, "") | table.rows.get(path, {})
+        outcome = Outcome(result.status, [row | extra for row in result.rows()])
+        name = Path(os.path.relpath(path, root)).as_posix() if root else ""
+        if result.status != "unreadable":
+            _write_pictures(shown, path, result, folder, name, masks, overlays)
+            if masks and (annotations := shown.instances(result)) is not None:
+                outcome.instances = result.size, annotations
+        outcome.entry = entry_for(shown, path, name, result, len(paths)) if report else None
+        return outcome
 
     statuses: Counter[str] = Counter()
-    kept = []
+    rows, entries, coco = [], [], CocoWriter(predictor.card.label_names)
     partial = folder / "results.partial.csv"  # an interrupted run leaves its rows here
     with table_writer(partial, ["file", "status", "reason", *columns, *table.columns]) as write:
-        for status, rows in parallel_map(process, paths, "Predicting"):
-            statuses[status] += 1
-            kept += rows if report.has_masks else []
-            for row in rows:
+        for path, outcome in zip(paths, parallel_map(process, paths, "Predicting"), strict=True):
+            statuses[outcome.status] += 1
+            rows += outcome.rows if shown.measures else []
+            entries += [outcome.entry] if outcome.entry else []
+            if outcome.instances:
+                coco.add(str(path), *outcome.instances)
+            for row in outcome.rows:
                 write(row)
     partial.replace(folder / "results.csv")
-    if summary := report.summarise(kept, grouping):
+    if summary := shown.summarise(rows, grouping):
         write_table(folder / "summary.csv", list(summary[0]), summary)
+    if coco.images:
+        coco.write(folder / "instances.json")
     tally = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
     say(f"Wrote {folder / 'results.csv'} for {counted(len(paths), 'photo')}: {tally}.")
+    if report:
+        write_page(shown, entries, folder / "report.html")
+        say(f"Open {folder / 'report.html'} in a browser.")
     return statuses
+
+
+def _write_pictures(
+    shown: Report, photo: Path, result: Any, folder: Path, name: str, masks: bool, overlays: bool
+) -> None:
+    if masks and (mask := shown.mask(result)):
+        make_output_folder(folder / "masks")
+        with whole(folder / "masks" / f"{name}.png") as target:
+            mask.save(target, compress_level=1)
+    if overlays:
+        make_output_folder(folder / "overlays")
+        with whole(folder / "overlays" / f"{name}.jpg") as target:
+            shown.overlay(photo, result).save(target, quality=85)
 
 
 def _photo_files(photos: Photos) -> list[Path]:

@@ -14,7 +14,7 @@ from keras_leaf.recipe import Recipe, load_recipe
 PathName = str | os.PathLike[str]
 RUN_FILES = ("config.yaml", "card.json", "model.keras", "model.tflite", "split.csv", "history.csv", "curves.png")
 # A model that training starts from fixes its architecture, but not these.
-FREE_WITH_INIT = {"weights", "freeze", "builder", "dropout", "tile"}
+FREE_WITH_INIT = {"weights", "freeze", "builder", "dropout", "tile", "detections"}
 
 
 def numbered(folder: Path) -> Iterator[Path]:

@@ -1,8 +1,9 @@
 task: lesions
 data: null
 credit: BRACOL (Esgario et al. 2020), MIT licence.
-limits: It knows picked coffee leaves on a plain, pale background. It is not for field
-  photos or other crops, and can take other objects for a leaf.
+limits: 'It knows picked coffee leaves on a plain, pale background. It is not for
+  field photos or other crops: it marks most of those uncertain or no_leaf, but not
+  all.'
 seed: 0
 init: null
 split:

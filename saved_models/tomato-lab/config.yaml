@@ -1,9 +1,9 @@
 task: classify
 data: null
 credit: PlantVillage (Hughes and Salathé 2015; Mohanty et al. 2016), CC BY-SA 3.0.
-limits: It knows ten tomato classes, from single picked leaves on a plain backdrop.
-  It is not for field photos or other crops, and gives one of its ten labels to any
-  photo.
+limits: 'It knows ten tomato classes, from single picked leaves on a plain backdrop.
+  It is not for field photos or other crops: it marks most of those uncertain, but
+  not all.'
 seed: 1
 init: runs/tomato-lab-160
 split:

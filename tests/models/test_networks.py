@@ -17,7 +17,7 @@ RNG = np.random.default_rng(0)
 
 def gflops(model):
     size = Input(height=model.input_shape[1], width=model.input_shape[2], resize="stretch")
-    return count_gflops(to_tflite(model, Card(task="classify", labels=[], input=size, output="logits")))
+    return count_gflops(to_tflite(model, Card(task="classify", labels=[], input=size, outputs=["logits"])))
 
 
 def test_stagenet_has_the_published_sizes_and_cost():

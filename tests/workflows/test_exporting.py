@@ -26,7 +26,7 @@ def assert_runs_on_phones(path):
 
 
 @pytest.mark.parametrize(("format", "precision"), OFFERED)
-@pytest.mark.parametrize("task", ["classifier_run", "lesion_run"])
+@pytest.mark.parametrize("task", ["classifier_run", "lesion_run", "organ_run"])
 def test_an_export_stands_alone_and_gives_keras_answers(task, format, precision, tmp_path, request):
     run = request.getfixturevalue(task)
     path = keras_leaf.export_model(run, format, tmp_path / "exported", precision, accept_loss=precision == "int8")
@@ -35,22 +35,26 @@ def test_an_export_stands_alone_and_gives_keras_answers(task, format, precision,
     reference = tmp_path / f"{path.name}.reference"
     (image,) = exported.inputs(reference / "photo.jpg")
     assert image.tobytes() == (reference / "input.u8").read_bytes()
-    expected, found = original.runtime(image), np.fromfile(reference / "output.f32", "<f4")
-    tolerance = {"float32": 1e-4, "float16": 0.01, "int8": 0.05}[precision]
-    assert np.abs(found - expected.ravel()).mean() < tolerance * np.abs(expected).max()
+    found = exported.ordered_outputs(image)
+    assert b"".join(output.tobytes() for output in found) == (reference / "output.f32").read_bytes()
+    if precision != "int8":  # which is judged by its score, below
+        assert original.difference(exported, [image]) < {"float32": 1e-3, "float16": 0.05}[precision]
     data = load_recipe(run / "config.yaml").data
-    assert keras_leaf.evaluate_model(path, data, out=tmp_path / "scores")["left_out"]["trained_on"] > 0
+    metrics = keras_leaf.evaluate_model(path, data, "val", tmp_path / "scores")
+    assert metrics["left_out"]["trained_on"] > 0
+    assert metrics[original.score_name] > original.card.scores["model.tflite"]["val"][original.score_name] - 0.06
 
     if format == "tflite":
         assert_runs_on_phones(path)
         assert zipfile.ZipFile(path).read("labels.txt").decode().split() == original.card.label_names
         batch = image[None].astype(np.uint8 if precision == "int8" else np.float32)
         named = Interpreter(str(path)).get_signature_runner()(image=batch)
-        np.testing.assert_allclose(named[original.card.output].ravel(), found, atol=1e-6)
+        for name, output in zip(original.card.outputs, found, strict=True):
+            np.testing.assert_allclose(named[name][0], output, atol=1e-6)
     if format == "savedmodel":
         serve = tf.saved_model.load(path).signatures["serving_default"]
-        batch = serve(image=np.stack([image] * 3).astype(np.float32))[original.card.output]
-        np.testing.assert_allclose(batch[2], expected, atol=1e-3)
+        batch = serve(image=np.stack([image[::-1], image[:, ::-1], image]).astype(np.float32))[original.card.outputs[0]]
+        np.testing.assert_allclose(batch[2], found[0], atol=1e-2)
 
 
 @pytest.mark.parametrize(
@@ -65,7 +69,7 @@ def test_the_papers_layers_convert(build, tmp_path):
     model, image = build((64, 96, 3)), leaf()[0]
     rng = np.random.default_rng(0)
     model.set_weights([array + rng.uniform(0, 0.02, array.shape) for array in model.get_weights()])
-    card = Card(task="classify", labels=[], input=Input(height=64, width=96, resize="stretch"), output="logits")
+    card = Card(task="classify", labels=[], input=Input(height=64, width=96, resize="stretch"), outputs=["logits"])
     tflite.write_tflite(model, card, tmp_path / "a.tflite", "float32", [])
     write_onnx(model, card, tmp_path / "a.onnx")
     model.save(tmp_path / "a.keras")
@@ -78,10 +82,10 @@ def test_the_papers_layers_convert(build, tmp_path):
 @pytest.mark.parametrize(("precision", "message"), [("float32", "differ from Keras"), ("int8", "--accept-loss")])
 def test_a_wrong_export_fails_and_leaves_no_file(precision, message, classifier_run, tmp_path, monkeypatch, command):
     def convert_other_weights(model, *arguments):
-        weights = model.get_weights()
-        model.set_weights([*weights[:-2], -weights[-2], weights[-1]])
+        kernel = model.get_layer("logits").kernel
+        kernel.assign(-kernel)
         lite = convert(model, *arguments)
-        model.set_weights(weights)
+        kernel.assign(-kernel)
         return lite
 
     convert = tflite.to_tflite

@@ -58,7 +58,7 @@ def test_shipped_models_predict_quietly_without_tensorflow(name, tmp_path):
     arguments = ["predict", name, save(tmp_path / "a.jpg", leaf(size=(512, 256))[0]), "--out", "out"]
     done = subprocess.run([sys.executable, "-c", script, *arguments], cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
-    assert rows_of(tmp_path / "out" / "results.csv")[0]["status"] in ("ok", "uncertain")
+    assert rows_of(tmp_path / "out" / "results.csv")[0]["status"] != "unreadable"
 
 
 def test_mistakes_get_one_line(classifier_run, class_data, tmp_path, command):

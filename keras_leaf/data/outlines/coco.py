@@ -1,16 +1,19 @@
-"""COCO files with polygons or run-length masks."""
+"""COCO files with boxes, polygons or run-length masks."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 from PIL import Image
 from pycocotools import mask as coco_mask
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt
+from pydantic import BaseModel, ConfigDict, NonNegativeInt
 
+from keras_leaf.data.outlines.instances import Corners, Instance, Patch, box_around, is_upright_rectangle, whole_pixels
 from keras_leaf.data.outlines.outlines import Labelled, Outlines, painting_order
+from keras_leaf.data.outlines.shapes import Coordinate
 from keras_leaf.data.photos import MAX_PIXELS, Size
 from keras_leaf.errors import InputError
 
@@ -27,7 +30,9 @@ class RunLengths(Record):
 class Annotation(Record):
     image_id: str
     category_id: str
-    segmentation: list[list[Annotated[float, Field(gt=-1e6, lt=1e6)]]] | RunLengths | None = None
+    segmentation: list[list[Coordinate]] | RunLengths | None = None
+    bbox: tuple[Coordinate, Coordinate, Coordinate, Coordinate] | tuple[()] | None = None
+    iscrowd: bool | None = None
 
 
 class Picture(Record):
@@ -62,9 +67,9 @@ def read_coco(path: Path, content: Any) -> list[Labelled]:
             raise InputError(
                 f"{path}: annotation {number} names an image or category that is not listed. Export it again."
             )
-        if not annotation.segmentation:
-            raise InputError(f"{path}: annotation {number} has no outline, and a box is no lesion. Export polygons.")
-        shapes[annotation.image_id].append((name_of[annotation.category_id], annotation.segmentation))
+        if not (annotation.segmentation or annotation.bbox):
+            raise InputError(f"{path}: annotation {number} has neither a box nor an outline. Export it again.")
+        shapes[annotation.image_id].append((name_of[annotation.category_id], annotation))
     return [
         Labelled(CocoOutlines(path, picture, shapes[picture.id]), picture.file_name, by_stem=False)
         for picture in file.images
@@ -72,23 +77,50 @@ def read_coco(path: Path, content: Any) -> list[Labelled]:
 
 
 class CocoOutlines(Outlines):
-    def __init__(self, source: Path, picture: Picture, shapes: list[tuple[str, Any]]) -> None:
+    def __init__(self, source: Path, picture: Picture, shapes: list[tuple[str, Annotation]]) -> None:
         self.source, self.picture, self.shapes = source, picture, shapes
+        self.has_boxes = not all(annotation.segmentation for _, annotation in shapes)
 
     def names(self) -> Counter[str]:
         return Counter(name for name, _ in self.shapes)
 
-    def paint(self, index_of: Mapping[str, int], size: Size, leaf: int = 0) -> np.ndarray:
+    def instances(self, size: Size) -> list[Instance]:
+        own, found = self._own_size(size), []
+        scale = np.divide(size, own)
+        for name, annotation in self.shapes:
+            outline, polygons, runs = annotation.segmentation or [], [], None
+            if isinstance(outline, RunLengths):
+                (runs,) = self._encoded(outline, own[1], own[0])
+            else:
+                polygons = [np.reshape(part[: len(part) // 2 * 2], (-1, 2)) for part in outline if len(part) >= 6]
+            if annotation.bbox or runs:
+                x, y, width, height = annotation.bbox or coco_mask.toBbox(runs)
+                points = np.array([(x, y), (x + width, y + height)])
+            else:
+                points = np.concatenate(polygons or [np.zeros((1, 2))])
+            if box := box_around(points * scale, size):
+                draw = partial(_cut_out, runs, box, size) if runs else None
+                if not all(map(is_upright_rectangle, polygons)):
+                    extent = box_around(np.concatenate([points, *polygons]) * scale, size) or box
+                    draw = partial(Patch.of_polygons, [polygon * scale for polygon in polygons], extent)
+                found.append(Instance(name, box, draw, bool(annotation.iscrowd)))
+        return found
+
+    def _own_size(self, size: Size) -> Size:
         width, height = self.picture.width or size[0], self.picture.height or size[1]
         self.check_size((width, height), size)
         if width * height > MAX_PIXELS:
             raise InputError(f"{self.source}: {self.picture.file_name} is listed as larger than any photo. Check it.")
+        return width, height
+
+    def paint(self, index_of: Mapping[str, int], size: Size, leaf: int = 0) -> np.ndarray:
+        width, height = self._own_size(size)
         indexes = [index_of[name] for name, _ in self.shapes]
         layers: list[tuple[int, list[Any]]] = []  # one decoding for each class, however many shapes it has
         for place in painting_order(indexes, leaf):
             if not layers or layers[-1][0] != indexes[place]:
                 layers.append((indexes[place], []))
-            layers[-1][1].extend(self._encoded(self.shapes[place][1], height, width))
+            layers[-1][1].extend(self._encoded(self.shapes[place][1].segmentation, height, width))
         canvas = np.zeros((height, width), np.uint8, order="F")
         for index, parts in layers:
             if parts:
@@ -105,3 +137,11 @@ class CocoOutlines(Outlines):
         ):
             raise InputError(f"{self.source}: a mask of {self.picture.file_name} is not of its size. Export it again.")
         return [runs if isinstance(outline.counts, str) else coco_mask.frPyObjects(runs, height, width)]
+
+
+def _cut_out(runs: Any, box: Corners, size: Size) -> Patch:
+    mask = coco_mask.decode(runs)
+    if mask.shape[::-1] != size:
+        mask = np.asarray(Image.fromarray(mask).resize(size, Image.Resampling.NEAREST))
+    left, top, right, bottom = whole_pixels(box)
+    return Patch(left, top, mask[top:bottom, left:right].copy())

@@ -4,23 +4,32 @@ import json
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
+from typing import Any
 from unicodedata import normalize
+from xml.etree import ElementTree
 
 from pydantic import ValidationError
 
 from keras_leaf.console import counted, say, some_of
 from keras_leaf.data.outlines.coco import read_coco
+from keras_leaf.data.outlines.cvat import read_cvat
 from keras_leaf.data.outlines.labelme import read_labelme
 from keras_leaf.data.outlines.mask_images import LEGEND_FILES, MaskImage, read_legend
 from keras_leaf.data.outlines.outlines import Labelled
+from keras_leaf.data.outlines.voc import read_voc
+from keras_leaf.data.outlines.yolo import read_yolo
 from keras_leaf.data.photos import is_photo
 from keras_leaf.data.samples import Sample, split_in, split_named
 from keras_leaf.errors import InputError
 from keras_leaf.files import read_text, walk
 
-READERS = (read_labelme, read_coco)  # each takes a JSON file's content, and returns nothing if it is not its format
+# For each suffix, its parser and its readers. A reader returns nothing if the content is not its format.
+READERS: dict[str, tuple[Callable[[Path], Any], list[Callable[[Path, Any], list[Labelled]]]]] = {
+    ".json": (lambda path: json.loads(read_text(path)), [read_labelme, read_coco]),
+    ".xml": (lambda path: ElementTree.fromstring(path.read_bytes().lstrip()), [read_voc, read_cvat]),
+}
 MASK_WORDS = r"masks?|labels?|annotations?|anns?|gt|ground[ _-]?truths?|seg|segmentations?"
 MASK_FOLDER = re.compile(rf"(.*[ _-])?({MASK_WORDS})([ _-].*)?|segmentationclass(png)?", re.IGNORECASE)
 MASK_SUFFIX = re.compile(rf"[ _.-]({MASK_WORDS})$", re.IGNORECASE)
@@ -30,22 +39,46 @@ PREVIEW_FOLDER = re.compile(r".*visuali[sz]ation|segmentationobject.*|overlays",
 
 
 def read_outlined(folder: Path) -> list[Sample]:
-    """Samples whose `annotation` is their `Outlines`. A photo without labels is left out, never taken as healthy."""
+    """Samples whose `annotation` is `Outlines` that can be painted."""
+    photos, labels, masks = _find(folder)
+    boxed = [label for label in labels if label.outlines.has_boxes]
+    # Where a photo has both, the outlines are the source of the mask. Boxes come last, as VOC keeps them beside masks.
+    samples = _paired(folder, photos, [label for label in labels if not label.outlines.has_boxes], masks, boxed)
+    if first := next((sample for sample in samples if sample.annotation.has_boxes), None):
+        raise InputError(f"{first.annotation.source}: {first.file} has a box, and a box is no lesion. Export polygons.")
+    return samples
+
+
+def read_boxed(folder: Path) -> list[Sample]:
+    """Samples whose `annotation` is `Outlines` with instances."""
+    photos, labels, masks = _find(folder)
+    if masks and not labels:
+        masks[0].outlines.instances((0, 0))  # says why not
+    return _paired(folder, photos, labels)
+
+
+def _find(folder: Path) -> tuple["_Photos", list[Labelled], list[Labelled]]:
+    """The photos, the labels from label files, and those from mask images."""
     files = [path.relative_to(folder) for path in walk(folder)]
     files = [file for file in files if not any(map(PREVIEW_FOLDER.fullmatch, file.parts[:-1]))]
     pictures = [file for file in files if is_photo(file)]
-    labels = [found for file in files if file.suffix.lower() == ".json" for found in _read_json(folder / file)]
     masks = _masks_among(pictures)
     photos = _Photos(folder, [file for file in pictures if file not in masks])
+    labels = [found for file in files if file.suffix.lower() in READERS for found in _read(folder / file)]
+    labels += read_yolo(folder, files, {file.stem for file in photos.files})
     legends = {file.parent: read_legend(folder / file) for file in files if file.name in LEGEND_FILES}
     drawn = [
         Labelled(MaskImage(folder / file, next((legends[up] for up in file.parents if up in legends), {})))
         for file in sorted(masks)
     ]
+    return photos, labels, drawn
 
+
+def _paired(folder: Path, photos: "_Photos", *kinds: Sequence[Labelled]) -> list[Sample]:
+    """The first kind of label that a photo has wins. A photo without any is left out, never taken as empty."""
     samples: dict[Path, Sample] = {}
     orphans = []
-    for kind in (labels, drawn):  # where a photo has both, the outlines are the source of the mask
+    for kind in kinds:
         claimed: dict[Path, Path] = {}
         for label in kind:
             source = label.outlines.source.relative_to(folder)
@@ -62,7 +95,8 @@ def read_outlined(folder: Path) -> list[Sample]:
 
     if not samples:
         raise InputError(
-            f"{folder}: no photo with labels found. Give Labelme or COCO files, or 'images' and 'masks' folders."
+            f"{folder}: no photo with labels found. Give COCO, Labelme, VOC, CVAT or YOLO files, or for lesions "
+            "'images' and 'masks' folders."
         )
     if bare := [file.as_posix() for file in photos.files if file not in samples]:
         say(f"Left out {counted(len(bare), 'photo')} with no label file: {some_of(bare)}.")
@@ -71,16 +105,21 @@ def read_outlined(folder: Path) -> list[Sample]:
     return [samples[file] for file in sorted(samples)]
 
 
-def _read_json(path: Path) -> Iterator[Labelled]:
+def _read(path: Path) -> Iterator[Labelled]:
+    parse, readers = READERS[path.suffix.lower()]
     try:
-        content = json.loads(read_text(path))
-        for reader in READERS:
+        content = parse(path)
+        for reader in readers:
             yield from reader(path, content)
     except json.JSONDecodeError as error:
         raise InputError(f"{path}, line {error.lineno}: not valid JSON ({error.msg}). Save it again.") from None
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"{path}: {'.'.join(map(str, first['loc'][:3]))}: {first['msg']}. Save it again.") from None
+    except InputError:
+        raise
+    except (ElementTree.ParseError, ValueError, OverflowError, LookupError) as error:
+        raise InputError(f"{path}: not a valid label file ({error}). Save it again.") from None
 
 
 def _masks_among(pictures: Sequence[Path]) -> set[Path]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from keras_leaf.data.outlines.instances import Instance
 from keras_leaf.data.photos import Size
 from keras_leaf.errors import InputError
 
@@ -19,6 +20,7 @@ class Outlines(ABC):
     """One photo's labels."""
 
     source: Path
+    has_boxes = False  # some shape only surrounds its object, so it cannot be painted
 
     @abstractmethod
     def names(self) -> Counter[str]:
@@ -27,6 +29,14 @@ class Outlines(ABC):
     @abstractmethod
     def paint(self, index_of: Mapping[str, int], size: Size, leaf: int = 0) -> np.ndarray:
         """Class indexes for each pixel of the upright, full-size photo. `leaf` is the leaf's index, if any."""
+
+    def object_names(self) -> Counter[str]:
+        """As `names`, without those of points and lines."""
+        return self.names()
+
+    def instances(self, size: Size) -> list[Instance]:
+        """Each object, cut to the upright, full-size photo. Those that this leaves empty are dropped."""
+        raise InputError(f"{self.source}: a mask image does not tell instances apart. Give boxes or polygons.")
 
     def check_size(self, own: Size, photo: Size) -> None:
         """Labels made on a scaled copy still fit. Any other size means that they belong to another picture."""

@@ -1,0 +1,70 @@
+"""Learn what familiar input looks like, from the training and validation photos alone."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+import keras
+import numpy as np
+from keras import KerasTensor, layers
+
+from keras_leaf.models.familiarity import SCOPE, Strangeness
+
+MOST_PHOTOS, MOST_RANK = 2000, 48
+BATCH = 16
+FAMILIAR_DEVIATIONS = 2.5
+
+
+def feature_maps(network: keras.Model) -> list[KerasTensor]:
+    """The last map of each size below the input's, in the order of the layers."""
+    by_size = {}
+    for layer in network.layers:
+        shape = list(getattr(layer.output, "shape", []))
+        if (
+            len(shape) == 4
+            and 1 < shape[1] <= network.inputs[0].shape[1] // 4
+            and not isinstance(layer, layers.ZeroPadding2D)
+        ):
+            by_size[shape[1]] = layer.output
+    return list(by_size.values())
+
+
+def strangeness_of(
+    image: KerasTensor, features: KerasTensor, training: Iterable[np.ndarray], validation: Iterable[np.ndarray]
+) -> KerasTensor:
+    """Fit a `Strangeness` layer to the features of these images, and apply it."""
+    extractor = keras.Model(image, features)
+    extractor.jit_compile = keras.backend.backend() == "jax"
+    weights = fit_strangeness(*(_extracted(extractor, images) for images in (training, validation)))
+    layer = Strangeness(weights[-1].shape[1], name=SCOPE)
+    strangeness = layer(features)
+    layer.set_weights(weights)
+    return strangeness
+
+
+def fit_strangeness(training: np.ndarray, validation: np.ndarray) -> list[np.ndarray]:
+    """Probabilistic PCA of the standardised training features. The validation features set the limit."""
+    centre, deviation = training.mean(axis=0), training.std(axis=0)
+    scale = 1 / (deviation + 0.1 * deviation.mean() + 1e-6)  # a channel that is nearly dead must not decide alone
+    _, singular, axes = np.linalg.svd((training - centre) * scale, full_matrices=False)
+    variances = singular**2 / len(training) + 1e-9
+    rank = max(1, min(MOST_RANK, len(training) // 4, len(centre) // 2))
+    rest = min(variances[rank:].sum() / max(1, len(centre) - rank), variances[rank - 1])
+    axes = axes[:rank].T * np.sqrt(1 - rest / variances[:rank])
+
+    standard = (validation - centre) * scale
+    distances = np.log(np.maximum((standard**2).sum(axis=1) - ((standard @ axes) ** 2).sum(axis=1), 1e-6))
+    return [centre, scale / np.exp(_limit(distances) / 2), axes]
+
+
+def _limit(distances: np.ndarray) -> float:
+    """From quantiles, so that a few strays among the validation photos do not make everything familiar."""
+    median, high = np.percentile(distances, [50, 84])
+    return float(median + FAMILIAR_DEVIATIONS * max(high - median, 0.1) * (1 + 3 / len(distances)))
+
+
+def _extracted(extractor: keras.Model, images: Iterable[np.ndarray]) -> np.ndarray:
+    rows, remaining = [], islice(images, MOST_PHOTOS)
+    while batch := list(islice(remaining, BATCH)):  # filled up, so that one graph serves all
+        filled = np.stack(batch + batch[:1] * (BATCH - len(batch))).astype(np.float32)
+        rows.append(extractor.predict_on_batch(filled)[: len(batch)])
+    return np.concatenate(rows).astype(np.float64)

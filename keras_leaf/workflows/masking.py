@@ -1,0 +1,91 @@
+"""Masks: boxes in; COCO files and a contact sheet out."""
+
+from collections import Counter, defaultdict
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+
+from keras_leaf.console import counted, say
+from keras_leaf.data.box_masks.stencils import METHODS, box_made
+from keras_leaf.data.outlines.coco_writer import Annotation, CocoWriter, annotation
+from keras_leaf.data.outlines.dataset import read_boxed
+from keras_leaf.data.outlines.instances import Patch
+from keras_leaf.data.outlines.organ_classes import say_dropped, with_organ_classes
+from keras_leaf.data.photos import Size, upright_size
+from keras_leaf.data.samples import Sample, split_named
+from keras_leaf.errors import InputError, UnreadablePhoto, suggestion
+from keras_leaf.files import OUTPUT_MARKER, make_output_folder
+from keras_leaf.parallel import parallel_map
+from keras_leaf.recipe import OrganClasses
+from keras_leaf.reports.overlays import Mark, canvas, marked
+from keras_leaf.reports.plots import plot_sheet
+from keras_leaf.workflows.run_folder import PathName
+
+PHOTOS_SHOWN = 20
+
+
+def make_masks(data: PathName, out: PathName, grabcut: str = "guided", redraw: bool = False) -> Counter[str]:
+    """Return how many masks were `made`, `kept` or came out `empty`, and how many photos were `unreadable`."""
+    if grabcut not in METHODS:
+        raise InputError(f"Unknown grabcut '{grabcut}'. {suggestion(grabcut, METHODS)}")
+    folder, out = Path(data), Path(out)
+    samples = with_organ_classes(read_boxed(folder), OrganClasses(), folder)
+    targets = {sample.split: out / (sample.split or "") / "annotations.json" for sample in samples}
+    sources = {source.resolve() for source in {sample.annotation.outlines.source for sample in samples}}
+    for target in targets.values():
+        if target.resolve() in sources or (target.exists() and not (out / OUTPUT_MARKER).exists()):
+            raise InputError(f"{target}: it would be overwritten. Choose another --out.")
+    make_output_folder(out)
+    shown = {sample.file for sample in samples[:: -(-len(samples) // PHOTOS_SHOWN)]}
+    pictures: dict[str, np.ndarray] = {}
+
+    def process(sample: Sample) -> tuple[Size, list[Annotation]] | UnreadablePhoto:
+        try:
+            photo = sample.photo_bytes()
+            instances = sample.annotation.instances(size := upright_size(photo))
+            made = box_made(photo, instances, redraw, grabcut)
+            patches = [
+                Patch.stretched(made[i], own.box) if i in made else own.patch() for i, own in enumerate(instances)
+            ]
+            if sample.file in shown:
+                marks = [
+                    Mark(own.box, patch.stencil(own.box, 96)) for own, patch in zip(instances, patches, strict=True)
+                ]
+                pictures[sample.file] = np.asarray(marked(canvas(photo, 512), marks, size, boxes=True))
+        except UnreadablePhoto as error:
+            return error
+        return size, [
+            annotation(own.name, own.box, patch, size, iscrowd=int(own.crowd), from_box=index in made)
+            for index, (own, patch) in enumerate(zip(instances, patches, strict=True))
+        ]
+
+    names = [label.name for label in samples[0].annotation.labels]
+    writers: defaultdict[str | None, CocoWriter] = defaultdict(lambda: CocoWriter(names))
+    counts: Counter[str] = Counter()
+    kept = []
+    for sample, outcome in zip(samples, parallel_map(process, samples, "Making masks"), strict=True):
+        if isinstance(outcome, UnreadablePhoto):
+            say(f"Left out {sample.path}: {outcome}.")
+            counts["unreadable"] += 1
+            continue
+        writers[sample.split].add(_within_split(sample.file), *outcome)
+        kept.append((sample, len(outcome[1])))
+        counts.update("made" if own["from_box"] else "kept" for own in outcome[1])
+        counts["empty"] += sum(not own["area"] for own in outcome[1])
+    if not kept:
+        raise InputError(f"{folder}: none of the photos can be read. Check the files listed above.")
+    say_dropped(kept)
+    for split, writer in writers.items():
+        writer.write(targets[split])
+    sheet = [(pictures[file], file[-40:]) for file in sorted(pictures)]
+    plot_sheet(sheet, f"Masks of {len(sheet)} of the {counted(len(kept), 'photo')}", out / "contact_sheet.png")
+    notes = [f"kept {counted(counts['kept'], 'outline')} of the labels"] if counts["kept"] else []
+    notes += [f"{counts['empty']:,} are empty"] if counts["empty"] else []
+    say("; ".join([f"Made {counted(counts['made'], 'mask')} from boxes", *notes]) + ".")
+    say(f"Wrote {', '.join(str(targets[split]) for split in writers)}. Check {out / 'contact_sheet.png'} by eye.")
+    return +counts
+
+
+def _within_split(file: str) -> str:
+    first, *rest = PurePosixPath(file).parts
+    return "/".join(rest) if rest and split_named(first) else file
