@@ -9,6 +9,8 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from itertools import product
 from pathlib import Path
 from statistics import median
 from timeit import timeit
@@ -20,11 +22,12 @@ PEER_RUNNER = Path(__file__).parent / "peers" / "run.py"
 CLASSIFIER_PEERS = ("ultralytics", "ultralytics-onnx", "timm")
 # As the peers' runner: one photo to warm up, and then the clock.
 OUR_RUNNER = """
-import pathlib, sys, time, keras_leaf
+import functools, pathlib, sys, time, keras_leaf
 model, folder, out = sys.argv[1:]
-keras_leaf.predict_to_folder(model, next(pathlib.Path(folder).iterdir()), out)
+run = keras_leaf.diagnose_to_folder if model == "diagnose" else functools.partial(keras_leaf.predict_to_folder, model)
+run(next(pathlib.Path(folder).iterdir()), out)
 start = time.perf_counter()
-keras_leaf.predict_to_folder(model, folder, out)
+run(folder, out)
 print(time.perf_counter() - start)
 """
 
@@ -47,14 +50,18 @@ def timed(command: list[object], work: Path) -> Timing:
     return Timing(time.perf_counter() - start, lines[-1] if lines else "", usage.ru_maxrss / 1024)
 
 
-def make_photos(plantvillage: Path, bracol: Path, work: Path) -> None:
-    """The 12 MP photos are mosaics of real ones, so that they take as long to decode as a phone's."""
+def make_photos(plantvillage: Path, bracol: Path, plantdoc: Path, work: Path) -> None:
+    """The 12 MP photos are mosaics of real ones, or have grain added, so that they take as long to decode as a phone's."""
     small = sorted((plantvillage / "test").glob("*/*.JPG"))
     sets = {"one": small[:1], "small": small[::2], "leaves": sorted((bracol / "images" / "test").iterdir())}
     for name, paths in sets.items():
         (work / name).mkdir(exist_ok=True)
         for number, path in enumerate(paths):
             shutil.copyfile(path, work / name / f"{number:04d}.jpg")
+    (work / "close").mkdir(exist_ok=True)
+    for number, path in enumerate(sorted((plantdoc / "test").glob("*.jpg"))[:32]):
+        with Image.open(path).resize((4032, 3024)) as smooth, Image.effect_noise(smooth.size, 40) as grain:
+            Image.blend(smooth, grain.convert("RGB"), 0.1).save(work / "close" / f"{number:04d}.jpg", quality=92)
     (work / "large").mkdir(exist_ok=True)
     for number in range(32):
         mosaic = Image.new("RGB", (4032, 3024))
@@ -86,6 +93,7 @@ def whole_jobs(peers: Path, work: Path, rounds: int) -> None:
     for title, model, folder, names in (
         ("classify 256 px photos", "tomato-lab", "small", CLASSIFIER_PEERS),
         ("classify 12 MP photos", "tomato-lab", "large", CLASSIFIER_PEERS),
+        ("diagnose 12 MP close-ups", "diagnose", "close", ("ultralytics-seg",)),
         ("lesion masks and severity, 2 MP photos", "coffee-lesions", "leaves", ("smp",)),
     ):
         runs = race([sys.executable, "-c", OUR_RUNNER, model, work / folder, work / "out"], folder, names)
@@ -99,7 +107,7 @@ def whole_jobs(peers: Path, work: Path, rounds: int) -> None:
 
 
 def models_alone(work: Path) -> None:
-    """One thread, float32, and the same runtime on both sides."""
+    """One thread and float32. The peers' ONNX files run in ONNX Runtime."""
     import keras_leaf
     from keras_leaf.card import Input
     from keras_leaf.deploy.tflite import write_tflite
@@ -117,9 +125,23 @@ def models_alone(work: Path) -> None:
     card = classifier.card.model_copy(update={"input": Input(height=224, width=224, resize="stretch")})
     write_tflite(keras_leaf.models.pretrained_classifier(), card, work / "mobilenet.tflite", "float32", [])
     mobilenet, large = open_runtime(work / "mobilenet.tflite"), np.zeros((224, 224, 3), np.uint8)
-    (small,) = classifier.inputs(work / "one" / "0000.jpg")
-    calls = {"ours": lambda: classifier.runtime(small), "MobileNetV2": lambda: mobilenet(large)}
-    show("classifier alone, LiteRT", "ms", milliseconds(calls))
+    for name in ("tomato-lab", "tomato-field"):
+        ours = keras_leaf.load(name)
+        call = partial(ours.runtime.outputs, *ours.inputs(work / "one" / "0000.jpg"))
+        show(f"{name} alone, LiteRT", "ms", milliseconds({"ours": call, "MobileNetV2": lambda: mobilenet(large)}))
+
+    timed([sys.executable, "-m", "keras_leaf.export", "leaves", "--format=onnx", "--out", work / "finder"], work)
+    calls = {}
+    for name, model in (("ONNX Runtime", work / "finder.onnx"), ("LiteRT", "leaves"), (640, None), (288, None)):
+        if model:
+            finder = keras_leaf.load(model)
+            calls[name] = partial(finder.runtime.outputs, *finder.inputs(work / "one" / "0000.jpg"))
+        else:
+            session = open_runtime(work / f"yolo-seg-{name}.onnx").session
+            calls[name] = partial(session.run, None, {"images": np.zeros((1, 3, name, name), np.float32)})
+    times = milliseconds(calls)
+    for runtime, size in product(("ONNX Runtime", "LiteRT"), (640, 288)):
+        show(f"leaves alone, {runtime}", "ms", {"ours": times[runtime], f"YOLO11n-seg at {size} px": times[size]})
 
     timed([sys.executable, "-m", "keras_leaf.export", "coffee-lesions", "--format=onnx", "--out", work / "ours"], work)
     lesions, smp = keras_leaf.load(work / "ours.onnx"), open_runtime(work / "smp.onnx").session
@@ -129,9 +151,13 @@ def models_alone(work: Path) -> None:
     show("lesion model alone, ONNX Runtime", "ms", milliseconds(calls))
 
 
-def accuracies(plantvillage: Path, bracol: Path, work: Path) -> None:
+def accuracies(plantvillage: Path, bracol: Path, plantdoc: Path, work: Path) -> None:
     """Ours are scored now. The peers' come from their training scripts, if those wrote to this folder."""
-    for model, data, keys in (("tomato-lab", plantvillage, ["accuracy"]), ("coffee-lesions", bracol, ["miou", "ccc"])):
+    for model, data, keys in (
+        ("tomato-lab", plantvillage, ["accuracy"]),
+        ("coffee-lesions", bracol, ["miou", "ccc"]),
+        ("leaves", plantdoc, ["box_ap", "box_ap50"]),
+    ):
         timed([sys.executable, "-m", "keras_leaf.evaluate", model, "--data", data, "--out", work / "scores"], work)
         metrics = json.loads((work / "scores" / "metrics.json").read_text())
         print(f"{model}, test split:", {key: round(metrics[key], 4) for key in keys})
@@ -145,18 +171,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--plantvillage", type=Path, required=True, help="tomato photos in train/, val/ and test/")
     parser.add_argument("--bracol", type=Path, required=True, help="the folder of images/ and annotations/")
+    parser.add_argument("--plantdoc", type=Path, required=True, help="leaf boxes in train/, val/ and test/")
     parser.add_argument("--peers", type=Path, default=".venv-peers/bin/python")
     parser.add_argument("--work", type=Path, default="build/benchmark")
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     work = options.work.resolve()
     work.mkdir(parents=True, exist_ok=True)
-    make_photos(options.plantvillage, options.bracol, work)
+    make_photos(options.plantvillage, options.bracol, options.plantdoc, work)
     timed([options.peers, PEER_RUNNER, "prepare", work], work)
     print("| work | ours | peers | against the best |\n|---|---|---|---|")
     whole_jobs(options.peers, work, options.rounds)
     models_alone(work)
-    accuracies(options.plantvillage, options.bracol, work)
+    accuracies(options.plantvillage, options.bracol, options.plantdoc, work)
 
 
 if __name__ == "__main__":

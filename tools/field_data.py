@@ -54,7 +54,7 @@ def pasted(leaves: Sequence[np.ndarray], scene: np.ndarray, rng: np.random.Gener
     top, left = rng.integers(np.subtract(scene.shape[:2], side))
     picture = cv2.resize(scene[top : top + side, left : left + side], (SIDE, SIDE)).astype(np.float32)
     gain, saturation, spray = (
-        rng.uniform(0.9, 1.45) * rng.uniform(0.9, 1.1, 3),
+        rng.uniform(1, 1.55) * rng.uniform(0.9, 1.1, 3),
         rng.uniform(0.9, 1.7),
         rng.random() < 0.2,
     )

@@ -12,12 +12,12 @@ from keras_leaf.recipe import load_recipe
 COPIED = ("model.keras", "model.tflite", "split.csv", "history.csv", "curves.png")
 
 
-def ship(run: Path, name: str) -> None:
+def ship(run: Path, name: str, data: Path | None) -> None:
     card, recipe = read_card(run), load_recipe(run / "config.yaml")
     if not card.finished or Path(recipe.init or "").is_absolute():
         raise SystemExit(f"{run}: only a finished run that names no local path can be shipped.")
     with tempfile.TemporaryDirectory() as scratch:
-        card.record_scores("model.tflite", "test", keras_leaf.evaluate_model(run, recipe.data, out=scratch))
+        card.record_scores("model.tflite", "test", keras_leaf.evaluate_model(run, data or recipe.data, out=scratch))
     target = Path(__file__).parents[1] / "saved_models" / name
     target.mkdir(parents=True, exist_ok=True)
     for file in COPIED:
@@ -31,4 +31,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run", type=Path)
     parser.add_argument("name")
+    parser.add_argument("--data", type=Path, help="with the test split; default: the run's own")
     ship(**vars(parser.parse_args()))

@@ -2,6 +2,7 @@
 
 import io
 import os
+import struct
 import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -49,6 +50,7 @@ UPRIGHT = {
 # Pillow's own limit is below a 200 MP phone photo. `open_image` enforces ours.
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+warnings.filterwarnings("ignore", category=UserWarning, module="PIL.TiffImagePlugin")  # of damaged EXIF
 
 
 @dataclass(frozen=True)
@@ -133,13 +135,20 @@ def upright_size(data: bytes) -> Size:
     if not is_jpeg(data):
         return load_photo(data, (1, 1)).full_size
     image = open_image(data)
-    return image.size[::-1] if image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8) else image.size
+    return image.size[::-1] if _orientation(image) in (5, 6, 7, 8) else image.size
+
+
+def _orientation(image: Image.Image) -> int:
+    try:
+        return image.getexif().get(ExifTags.Base.Orientation, 1)
+    except (SyntaxError, struct.error):  # viewers show a photo with damaged EXIF as it is stored
+        return 1
 
 
 def _decode(image: Image.Image, size: Size | Callable[[Size], Size] | None) -> Photo:
     orientation = 1
     if image.format in ("JPEG", "MPO"):  # turned last, when it is small
-        orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+        orientation = _orientation(image)
     else:
         ImageOps.exif_transpose(image, in_place=True)
 

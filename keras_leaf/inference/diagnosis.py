@@ -54,7 +54,7 @@ class DiagnosedOrgan(Organ):
 
 @dataclass(kw_only=True)
 class Diagnosis(FoundOrgans):
-    """The photo is `ok` if any of its instances is."""
+    """The photo is `ok` if any of its leaves is."""
 
     instances: Sequence[DiagnosedOrgan] = field(default_factory=list)
     view: Literal["near", "far"] | None = None
@@ -86,10 +86,11 @@ class Diagnoser(OrganModel):
         self.classifier = None if classifier in (None, "none") else load_for("--classifier", classifier, Classifier)
         self.lesions = load_for("--lesions", lesions, LesionModel) if lesions else None
         self.leaves = {label.name for label in self.card.labels if label.role == "leaf"}
-        if (self.classifier or self.lesions) and not any(label.role != "class" for label in self.card.labels):
+        unknown = [label.name for label in self.card.labels if label.role == "class"]
+        if (self.classifier or self.lesions) and unknown:
             raise InputError(
-                f"{finder}: none of its classes is known to be a leaf or a fruit. "
-                'Set a label\'s role to "leaf" in its card.json, or add --classifier none.'
+                f"{finder}: cannot tell whether its class '{unknown[0]}' is a leaf or a fruit. "
+                "Give that label the role 'leaf' or 'fruit' in its card.json, or add --classifier none."
             )
 
     @property
@@ -114,8 +115,8 @@ class Diagnoser(OrganModel):
             if self.lesions:
                 self._measure(photo, leaf, self.lesions)
         result = Diagnosis(status=found.status, reason=found.reason, instances=instances, size=photo.size, view=view)
-        if instances and all(organ.status != "ok" for organ in instances):
-            result.status, result.reason = "uncertain", instances[0].reason
+        if leaves and all(leaf.status != "ok" for leaf in leaves):
+            result.status, result.reason = "uncertain", leaves[0].reason
         return result
 
     def _find(self, photo: Decodes) -> tuple[Literal["near", "far"], list[Organ], bool]:
@@ -126,11 +127,11 @@ class Diagnoser(OrganModel):
         pixels = photo.cut(frame, fitted_size(photo.size, spec))
         seen, full = detect(self.runtime, self.card, pixels, frame, min(LEAST_SCORED, self.min_score))
         organs = [organ for organ in seen if organ.score >= self.min_score]
-        full = full and len(organs) == len(seen)
         if view == "auto":
-            near = not full and is_near(seen, max(photo.size), self.card.thresholds["min_score"])
+            near = is_near(seen, fitted_size(photo.size, spec)[0] / photo.size[0], self.card)
         else:
             near = is_near_by_dd(pixels) if view == "dd" else view == "near"
+        full = full and len(organs) == len(seen)
         if near or not magnifications(photo.size, spec):
             return "far" if view == "far" else "near", organs, full
         return "far", *find_far(photo, spec, look, organs)

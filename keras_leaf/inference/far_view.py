@@ -66,14 +66,23 @@ def _on_seam(box: Corners, tile: Corners, size: Size) -> bool:
 
 
 def merged(organs: Sequence[Organ]) -> list[Organ]:
-    """The best of each organ's sightings. A weaker one that lies within a better one is a part of it."""
+    """The best of each organ's sightings. A weaker one that a better one's mask covers is a part of it."""
     organs = sorted(organs, key=lambda organ: -organ.score)
     boxes = np.array([organ.box for organ in organs])
     kept: list[int] = []
     for index, organ in enumerate(organs):
         alike = [other for other in kept if organs[other].organ == organ.organ]
         same = box_overlaps(boxes[[index]], boxes[kept]).max(initial=0) > SAME_ORGAN
-        part = box_overlaps(boxes[[index]], boxes[alike], np.ones(len(alike), bool)).max(initial=0) > PART_OF_ORGAN
-        if not (same or part):
+        within = box_overlaps(boxes[[index]], boxes[alike], np.ones(len(alike), bool))[0] > PART_OF_ORGAN
+        if not (same or any(_covers(organs[alike[place]], organ) for place in np.flatnonzero(within))):
             kept.append(index)
     return [organs[index] for index in kept]
+
+
+def _covers(outer: Organ, inner: Organ) -> bool:
+    rows, columns = np.nonzero(inner.stencil > 127)
+    shares = (np.column_stack([columns, rows]) + 0.5) / len(inner.stencil)
+    points = inner.box[:2] + shares * np.subtract(inner.box[2:], inner.box[:2])
+    cells = (points - outer.box[:2]) / np.subtract(outer.box[2:], outer.box[:2]) * len(outer.stencil)
+    columns, rows = cells.astype(int).clip(0, len(outer.stencil) - 1).T
+    return np.count_nonzero(outer.stencil[rows, columns] > 127) >= PART_OF_ORGAN * len(rows)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from keras_leaf.card import Card
 from keras_leaf.inference.detection import Organ
 
 # Of the finder's input: below it, organs are found better in tiles.
@@ -15,11 +16,11 @@ LEAST_FRUIT_SHARE = 1e-3  # as a photo without fruit has no logarithm
 LEAST_EXCESS_GREEN, LEAST_EXCESS_RED = 20, 60
 
 
-def is_near(seen: Sequence[Organ], long_side: float, least_score: float) -> bool:
-    """From what one look at the whole photo found, weak detections included: near if those are mostly large."""
-    best = [organ for organ in seen if organ.score >= least_score] or seen[:3]
+def is_near(seen: Sequence[Organ], scale: float, card: Card) -> bool:
+    """From what one look at the whole photo, at this scale, found, weak detections included: near if those are mostly large."""
+    best = [organ for organ in seen if organ.score >= card.thresholds["min_score"]] or seen[:3]
     sides = [np.sqrt((right - left) * (bottom - top)) for left, top, right, bottom in (organ.box for organ in best)]
-    return bool(sides) and np.median(sides) >= SMALL_SIDE * long_side
+    return bool(sides) and scale * np.median(sides) >= SMALL_SIDE * max(card.input.width, card.input.height)
 
 
 def dd_terms(pixels: np.ndarray) -> np.ndarray:

@@ -75,5 +75,5 @@ def plot_sheet(pictures: Sequence[tuple[np.ndarray, str]], title: str, target: P
         for place, (picture, caption) in enumerate(pictures, 1):
             axes = drawn.add_subplot(rows, columns, place)
             axes.imshow(picture)
-            axes.set_title(caption, fontsize=8)
+            axes.set_title(caption.encode(errors="replace").decode(), fontsize=8)
             axes.set_axis_off()

@@ -14,7 +14,7 @@ from keras_leaf.data.box_masks.stencils import stencils_of
 from keras_leaf.data.cache import cached_arrays
 from keras_leaf.data.outlines.dataset import read_boxed
 from keras_leaf.data.outlines.instances import corners_of
-from keras_leaf.data.outlines.organ_classes import say_dropped, with_organ_classes
+from keras_leaf.data.outlines.organ_classes import say_unused, with_organ_classes
 from keras_leaf.data.photos import load_photo, upright_size
 from keras_leaf.data.samples import Sample
 from keras_leaf.errors import InputError
@@ -51,7 +51,7 @@ class OrgansTask(Task):
         count = sum(sample.split == "train" for sample in used)
         sizes = list(parallel_map(lambda sample: upright_size(sample.photo_bytes()), used, "Measuring photos"))
         instances = [sample.annotation.instances(size) for sample, size in zip(used, sizes, strict=True)]
-        say_dropped(zip(used, map(len, instances), strict=True))
+        say_unused(list(zip(used, instances, strict=True)))
         for split, own in (("training", instances[:count]), ("validation", instances[count:])):
             if all(instance.crowd for photo in own for instance in photo):
                 raise InputError(f"{recipe.data}: the {split} photos have no boxes or outlines. Label more photos.")

@@ -1,6 +1,7 @@
 """Masks: boxes in; COCO files and a contact sheet out."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -9,8 +10,8 @@ from keras_leaf.console import counted, say
 from keras_leaf.data.box_masks.stencils import METHODS, box_made
 from keras_leaf.data.outlines.coco_writer import Annotation, CocoWriter, annotation
 from keras_leaf.data.outlines.dataset import read_boxed
-from keras_leaf.data.outlines.instances import Patch
-from keras_leaf.data.outlines.organ_classes import say_dropped, with_organ_classes
+from keras_leaf.data.outlines.instances import Instance, Patch
+from keras_leaf.data.outlines.organ_classes import say_unused, with_organ_classes
 from keras_leaf.data.photos import Size, upright_size
 from keras_leaf.data.samples import Sample, split_named
 from keras_leaf.errors import InputError, UnreadablePhoto, suggestion
@@ -32,14 +33,17 @@ def make_masks(data: PathName, out: PathName, grabcut: str = "guided", redraw: b
     samples = with_organ_classes(read_boxed(folder), OrganClasses(), folder)
     targets = {sample.split: out / (sample.split or "") / "annotations.json" for sample in samples}
     sources = {source.resolve() for source in {sample.annotation.outlines.source for sample in samples}}
+    is_ours = not out.exists() or (out / OUTPUT_MARKER).exists() or not any(out.iterdir())
     for target in targets.values():
-        if target.resolve() in sources or (target.exists() and not (out / OUTPUT_MARKER).exists()):
+        if target.resolve() in sources or (target.exists() and not is_ours):
             raise InputError(f"{target}: it would be overwritten. Choose another --out.")
+    if out.resolve() == folder.resolve() or (out.resolve().is_relative_to(folder.resolve()) and not is_ours):
+        raise InputError(f"{out}: the photos would have two sets of labels. Choose a new folder for --out.")
     make_output_folder(out)
     shown = {sample.file for sample in samples[:: -(-len(samples) // PHOTOS_SHOWN)]}
     pictures: dict[str, np.ndarray] = {}
 
-    def process(sample: Sample) -> tuple[Size, list[Annotation]] | UnreadablePhoto:
+    def process(sample: Sample) -> tuple[Sequence[Instance], Size, list[Annotation]] | UnreadablePhoto:
         try:
             photo = sample.photo_bytes()
             instances = sample.annotation.instances(size := upright_size(photo))
@@ -54,10 +58,14 @@ def make_masks(data: PathName, out: PathName, grabcut: str = "guided", redraw: b
                 pictures[sample.file] = np.asarray(marked(canvas(photo, 512), marks, size, boxes=True))
         except UnreadablePhoto as error:
             return error
-        return size, [
-            annotation(own.name, own.box, patch, size, iscrowd=int(own.crowd), from_box=index in made)
-            for index, (own, patch) in enumerate(zip(instances, patches, strict=True))
-        ]
+        return (
+            instances,
+            size,
+            [
+                annotation(own.name, own.box, patch, size, iscrowd=int(own.crowd), from_box=index in made)
+                for index, (own, patch) in enumerate(zip(instances, patches, strict=True))
+            ],
+        )
 
     names = [label.name for label in samples[0].annotation.labels]
     writers: defaultdict[str | None, CocoWriter] = defaultdict(lambda: CocoWriter(names))
@@ -68,13 +76,14 @@ def make_masks(data: PathName, out: PathName, grabcut: str = "guided", redraw: b
             say(f"Left out {sample.path}: {outcome}.")
             counts["unreadable"] += 1
             continue
-        writers[sample.split].add(_within_split(sample.file), *outcome)
-        kept.append((sample, len(outcome[1])))
-        counts.update("made" if own["from_box"] else "kept" for own in outcome[1])
-        counts["empty"] += sum(not own["area"] for own in outcome[1])
+        instances, size, annotations = outcome
+        writers[sample.split].add(_within_split(sample.file), size, annotations)
+        kept.append((sample, instances))
+        counts.update("made" if own["from_box"] else "kept" for own in annotations if not own["iscrowd"])
+        counts["empty"] += sum(not own["area"] for own in annotations)
     if not kept:
         raise InputError(f"{folder}: none of the photos can be read. Check the files listed above.")
-    say_dropped(kept)
+    say_unused(kept)
     for split, writer in writers.items():
         writer.write(targets[split])
     sheet = [(pictures[file], file[-40:]) for file in sorted(pictures)]

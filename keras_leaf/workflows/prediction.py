@@ -113,6 +113,15 @@ def _write_results(
         coco.write(folder / "instances.json")
     tally = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
     say(f"Wrote {folder / 'results.csv'} for {counted(len(paths), 'photo')}: {tally}.")
+    made = {
+        "masks": masks,
+        "instances.json": masks,
+        "overlays": overlays,
+        "report.html": report,
+        "summary.csv": summary,
+    }
+    if stale := [name for name, wanted in made.items() if not wanted and (folder / name).exists()]:
+        say(f"Not from this run, and left as they are in {folder}: {', '.join(stale)}.")
     if report:
         write_page(shown, entries, folder / "report.html")
         say(f"Open {folder / 'report.html'} in a browser.")

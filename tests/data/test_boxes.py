@@ -115,6 +115,9 @@ def test_labelme_groups_join_and_points_are_no_objects(tmp_path):
         ({"a.xml": "<annotation><object><name>leaf</name></object></annotation>"}, "a.xml: points"),
         ({"a.xml": "<annotation><size><width>100</width><height>200</height></size></annotation>"}, "100×200"),
         (voc([]) | yolo([]), "both"),
+        (voc([[0.1, 0.1, 0.5, 0.5]]), "shares of the photo, not pixels"),
+        (yolo([]) | {"classes.txt": "fruit"}, "name its classes differently"),
+        ({"labels/a.txt": "0 .5 .5 .4 .4 .4 .4 2 .6 .6 2"}, "shares of the photo"),
     ],
 )
 def test_bad_labels_are_named(files, message, tmp_path):
@@ -186,3 +189,22 @@ def test_mask_images_are_refused_for_organs(tmp_path):
     save_json(tmp_path / "notes.json", {})
     with pytest.raises(InputError, match="does not tell instances apart"):
         read_boxed(tmp_path)
+
+
+def test_turned_boxes_and_empty_outlines_are_boxes(tmp_path):
+    assert instances_in(tmp_path / "a", {"labels/a.txt": "0 .25 .1 .4 .4 .3 .6 .15 .3"})[0].draw is None
+    content = json.loads(coco([[10, 10, 50, 50]] * 3)["x.json"])
+    flat, blank, brushed = content["annotations"]
+    flat["segmentation"], blank["segmentation"] = [[1, 1, 5, 5, 9, 9]], {"size": [100, 200], "counts": [20000]}
+    brushed |= {"segmentation": {"size": [100, 200], "counts": [2020, 5, 17975]}, "iscrowd": 1, "attributes": {}}
+    found = instances_in(tmp_path / "b", {"x.json": json.dumps(content)})
+    assert [(bool(own.draw), own.crowd) for own in found] == [(False, False), (False, False), (True, False)]
+
+
+@pytest.mark.parametrize("line", ["{}", "./images/{}.jpg", "data\\obj\\{}.jpg"])
+def test_lists_give_the_splits(line, tmp_path):
+    for name, split in zip("abc", ("train", "val", "test"), strict=True):
+        save(tmp_path / "images" / f"{name}.jpg", leaf()[0])
+        (tmp_path / "images" / f"{name}.txt").write_text("0 .5 .5 .2 .2")
+        (tmp_path / f"{split}.txt").write_text(line.format(name) + "\n")
+    assert [sample.split for sample in read_boxed(tmp_path)] == ["train", "val", "test"]

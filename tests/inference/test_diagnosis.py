@@ -8,6 +8,8 @@ import keras_leaf
 from keras_leaf.card import Card, Input, Label
 from keras_leaf.data import decodes
 from keras_leaf.inference import loading
+from keras_leaf.inference.detection import Organ
+from keras_leaf.inference.far_view import merged
 from keras_leaf.inference.organs import OrganModel
 from keras_leaf.inference.views import dd_terms
 from tests.helpers import colour_rule_model, leaf, painted, rows_of, save, scene
@@ -58,6 +60,14 @@ def test_auto_tiles_only_where_the_leaves_are_small(by_rule):
     ]
     results = keras_leaf.Diagnoser(classifier=None).predict(photos)
     assert [(result.view, len(result.instances)) for result in results] == [("near", 1), ("far", 1), ("near", 1)]
+
+
+@pytest.mark.parametrize(("corner", "count"), [(0, 1), (70, 2)])
+def test_a_leaf_in_anothers_box_stays_unless_its_mask_covers_it(corner, count):
+    half = 255 * np.tri(28, dtype=np.uint8)[::-1]
+    large = Organ(organ="leaf", score=0.9, box=(0, 0, 100, 100), stencil=half)
+    small = Organ(organ="leaf", score=0.8, box=(corner, corner, corner + 30, corner + 30), stencil=half | 255)
+    assert len(merged([small, large])) == count
 
 
 def test_dd_terms_by_hand():

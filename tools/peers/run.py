@@ -26,6 +26,9 @@ def prepare(work: Path) -> None:
     yolo.model.transforms = classify_transforms(224)
     yolo.save(work / "yolo.pt")
     YOLO(work / "yolo.pt").export(format="onnx", imgsz=224)
+    for size in (640, 288):  # its default, and the input of `leaves`
+        YOLO("yolo11n-seg.yaml").save(work / f"yolo-seg-{size}.pt")
+        YOLO(work / f"yolo-seg-{size}.pt").export(format="onnx", imgsz=size)
     example = torch.zeros(1, 3, smp_lesions.HEIGHT, smp_lesions.WIDTH)
     torch.onnx.export(smp_lesions.build(False).eval(), (example,), work / "smp.onnx", external_data=False)
 
@@ -41,6 +44,20 @@ def ultralytics(path: Path, batch: int) -> Peer:
         for result in model.predict(source, imgsz=224, batch=batch, stream=True):
             torch.set_num_threads(CORES)  # by itself it leaves a core idle
             yield result.path, result.probs.top1, float(result.probs.top1conf)
+
+    return run
+
+
+def ultralytics_seg(path: Path) -> Peer:
+    import torch
+    from ultralytics import YOLO
+
+    model = YOLO(path, task="segment")
+
+    def run(photos: list[Path]) -> Iterator[tuple[object, ...]]:
+        for result in model.predict(photos[0] if len(photos) == 1 else photos[0].parent, stream=True):
+            torch.set_num_threads(CORES)
+            yield result.path, len(result.boxes)
 
     return run
 
@@ -75,6 +92,7 @@ def smp() -> Peer:
 PEERS: dict[str, Callable[[Path], Peer]] = {
     "ultralytics": lambda work: ultralytics(work / "yolo.pt", 8),
     "ultralytics-onnx": lambda work: ultralytics(work / "yolo.onnx", 1),
+    "ultralytics-seg": lambda work: ultralytics_seg(work / "yolo-seg-640.pt"),
     "timm": lambda work: timm(),
     "smp": lambda work: smp(),
 }

@@ -11,7 +11,7 @@ from PIL import Image
 from pycocotools import mask as coco_mask
 from pydantic import BaseModel, ConfigDict, NonNegativeInt
 
-from keras_leaf.data.outlines.instances import Corners, Instance, Patch, box_around, is_upright_rectangle, whole_pixels
+from keras_leaf.data.outlines.instances import Corners, Instance, Patch, box_around, is_outline, whole_pixels
 from keras_leaf.data.outlines.outlines import Labelled, Outlines, painting_order
 from keras_leaf.data.outlines.shapes import Coordinate
 from keras_leaf.data.photos import MAX_PIXELS, Size
@@ -33,6 +33,7 @@ class Annotation(Record):
     segmentation: list[list[Coordinate]] | RunLengths | None = None
     bbox: tuple[Coordinate, Coordinate, Coordinate, Coordinate] | tuple[()] | None = None
     iscrowd: bool | None = None
+    attributes: Any = None  # CVAT's, which calls every run-length mask a crowd
 
 
 class Picture(Record):
@@ -93,17 +94,19 @@ class CocoOutlines(Outlines):
                 (runs,) = self._encoded(outline, own[1], own[0])
             else:
                 polygons = [np.reshape(part[: len(part) // 2 * 2], (-1, 2)) for part in outline if len(part) >= 6]
-            if annotation.bbox or runs:
-                x, y, width, height = annotation.bbox or coco_mask.toBbox(runs)
+            runs = runs if runs and coco_mask.area(runs) else None
+            bbox = annotation.bbox if annotation.bbox and any(annotation.bbox) else None
+            if bbox or runs:
+                x, y, width, height = bbox or coco_mask.toBbox(runs)
                 points = np.array([(x, y), (x + width, y + height)])
             else:
                 points = np.concatenate(polygons or [np.zeros((1, 2))])
             if box := box_around(points * scale, size):
                 draw = partial(_cut_out, runs, box, size) if runs else None
-                if not all(map(is_upright_rectangle, polygons)):
+                if any(map(is_outline, polygons)):
                     extent = box_around(np.concatenate([points, *polygons]) * scale, size) or box
                     draw = partial(Patch.of_polygons, [polygon * scale for polygon in polygons], extent)
-                found.append(Instance(name, box, draw, bool(annotation.iscrowd)))
+                found.append(Instance(name, box, draw, bool(annotation.iscrowd) and annotation.attributes is None))
         return found
 
     def _own_size(self, size: Size) -> Size:

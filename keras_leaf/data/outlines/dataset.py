@@ -18,6 +18,7 @@ from keras_leaf.data.outlines.cvat import read_cvat
 from keras_leaf.data.outlines.labelme import read_labelme
 from keras_leaf.data.outlines.mask_images import LEGEND_FILES, MaskImage, read_legend
 from keras_leaf.data.outlines.outlines import Labelled
+from keras_leaf.data.outlines.split_lists import is_split_list, with_listed_splits
 from keras_leaf.data.outlines.voc import read_voc
 from keras_leaf.data.outlines.yolo import read_yolo
 from keras_leaf.data.photos import is_photo
@@ -62,10 +63,12 @@ def _find(folder: Path) -> tuple["_Photos", list[Labelled], list[Labelled]]:
     files = [path.relative_to(folder) for path in walk(folder)]
     files = [file for file in files if not any(map(PREVIEW_FOLDER.fullmatch, file.parts[:-1]))]
     pictures = [file for file in files if is_photo(file)]
-    masks = _masks_among(pictures)
+    described = {file.with_suffix("") for file in files if file.suffix.lower() in (".xml", ".txt")}
+    masks = {file for file in _masks_among(pictures) if file.with_suffix("") not in described}
     photos = _Photos(folder, [file for file in pictures if file not in masks])
+    photos.split_lists = [file for file in files if is_split_list(file)]
     labels = [found for file in files if file.suffix.lower() in READERS for found in _read(folder / file)]
-    labels += read_yolo(folder, files, {file.stem for file in photos.files})
+    labels += read_yolo(folder, files, lambda stem: _key(stem) in photos.named)
     legends = {file.parent: read_legend(folder / file) for file in files if file.name in LEGEND_FILES}
     drawn = [
         Labelled(MaskImage(folder / file, next((legends[up] for up in file.parents if up in legends), {})))
@@ -102,7 +105,7 @@ def _paired(folder: Path, photos: "_Photos", *kinds: Sequence[Labelled]) -> list
         say(f"Left out {counted(len(bare), 'photo')} with no label file: {some_of(bare)}.")
     if orphans:
         say(f"Left out {counted(len(orphans), 'label')} with no photo: {some_of(orphans)}.")
-    return [samples[file] for file in sorted(samples)]
+    return with_listed_splits(folder, [samples[file] for file in sorted(samples)], photos.split_lists)
 
 
 def _read(path: Path) -> Iterator[Labelled]:
@@ -150,17 +153,22 @@ def _key(name: str) -> str:
 class _Photos:
     def __init__(self, folder: Path, files: Iterable[Path]) -> None:
         self.folder, self.files = folder, list(files)
+        self.split_lists: list[Path] = []
         self.named: defaultdict[str, list[Path]] = defaultdict(list)
+        self.beside: defaultdict[tuple[Path, str], list[Path]] = defaultdict(list)
         self.places = self._folders({part for file in self.files for part in file.parts[:-1]})
         for file in self.files:
             self.named[_key(file.stem)].append(file)
             self.named[_key(file.name)].append(file)
+            self.beside[file.parent, _key(file.stem)].append(file)
 
     def of(self, label: Labelled, source: Path) -> Path | None:
         """The photo of that name whose folders are most like the label file's."""
         given = PurePosixPath((label.photo_name or "").replace("\\", "/"))
         names = [source.stem, MASK_SUFFIX.sub("", source.stem)] if label.by_stem else []
         found = next((files for name in [*names, given.name, given.stem] if (files := self.named.get(_key(name)))), [])
+        if label.by_stem and len(found) > 1 and (near := self.beside.get((source.parent, _key(found[0].stem)))):
+            found = near  # spares comparing it with every folder's photo of that name
         split = _split_of(label, source)
         found = [file for file in found if not split or split_in(file) in (None, split)]
         if own := self._folders(source.parts[:-1]) & self.places:  # plot B's label is not for plot A's photo

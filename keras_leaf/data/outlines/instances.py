@@ -87,9 +87,16 @@ def box_around(points: np.ndarray, size: Size) -> Corners | None:
     return (left, top, right, bottom) if right - left >= 0.5 and bottom - top >= 0.5 else None
 
 
-def is_upright_rectangle(polygon: np.ndarray) -> bool:
-    """Some tools save a box as its four corners. That is no outline."""
-    return len(np.unique(polygon, axis=0)) == 4 and all(len(set(values)) == 2 for values in polygon.T.tolist())
+def is_outline(polygon: np.ndarray) -> bool:
+    """Not if it has no area, or is a rectangle: some tools save a box, upright or turned, as its four corners."""
+    corners = polygon[:-1] if len(polygon) == 5 and (polygon[0] == polygon[-1]).all() else polygon
+    if len(corners) < 3 or not cv2.contourArea(cv2.convexHull(corners.astype(np.float32))):
+        return False
+    if len(corners) != 4:
+        return True
+    first, second = corners[2] - corners[0], corners[3] - corners[1]  # a rectangle's diagonals are equal and bisect
+    faults = np.hypot(*first) - np.hypot(*second), *(corners[0] + corners[2] - corners[1] - corners[3])
+    return bool(np.abs(faults).max() > 0.01 * np.hypot(*first))
 
 
 def corners_of(instances: Iterable[Instance]) -> np.ndarray:

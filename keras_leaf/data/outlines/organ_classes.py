@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -81,10 +81,11 @@ def matched_to_finder(samples: Sequence[Sample], card: Card, folder: Path) -> li
     return [replace(s, annotation=Organs(s.annotation, card.labels, card.ignored, class_of)) for s in samples]
 
 
-def say_dropped(kept: Iterable[tuple[Sample, int]]) -> None:
-    """Given how many instances each photo gave, name those with a label that gave none."""
-    files = [sample.file for sample, count in kept if count < sample.annotation.count()]
-    if files:
+def say_unused(found: Sequence[tuple[Sample, Sequence[Instance]]]) -> None:
+    """Given each photo's instances, name the labels that will not train or score."""
+    if crowds := [sample.file for sample, own in found for instance in own if instance.crowd]:
+        say(f"Ignoring {counted(len(crowds), 'region')} marked as crowd or difficult: {some_of(sorted(set(crowds)))}.")
+    if files := [sample.file for sample, own in found if len(own) < sample.annotation.count()]:
         say(f"Left out boxes that are empty or outside the photo, in {counted(len(files), 'photo')}: {some_of(files)}.")
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 from pydantic import BaseModel, ConfigDict, Field
 
-from keras_leaf.data.outlines.instances import Corners, Instance, Patch, box_around, is_upright_rectangle, whole_pixels
+from keras_leaf.data.outlines.instances import Corners, Instance, Patch, box_around, is_outline, whole_pixels
 from keras_leaf.data.outlines.outlines import Outlines, painting_order
 from keras_leaf.data.photos import Size, open_image
 from keras_leaf.errors import InputError, UnreadablePhoto
@@ -65,7 +65,7 @@ class Shapes(Outlines):
         for places in self._objects():
             first = self.shapes[places[0]]
             if box := box_around(np.concatenate([_extent(self.shapes[place]) for place in places]) * scale, size):
-                draw = None if _is_box(first) else partial(self._patch, places, box, scale)
+                draw = None if _is_box(first, scale) else partial(self._patch, places, box, scale)
                 found.append(Instance(first.label, box, draw, first.crowd))
         return found
 
@@ -74,7 +74,7 @@ class Shapes(Outlines):
         objects: dict[object, list[int]] = {}
         for place, shape in enumerate(self.shapes):
             if shape.points and shape.shape_type not in WITHOUT_AREA:
-                alone = shape.group_id is None or _is_box(shape)
+                alone = shape.group_id is None or _is_box(shape, np.ones(2))
                 objects.setdefault(place if alone else (shape.label, shape.group_id), []).append(place)
         return list(objects.values())
 
@@ -102,11 +102,10 @@ class Shapes(Outlines):
             raise InputError(f"{self.source}: shape {place + 1} is incomplete. Draw it again.") from None
 
 
-def _is_box(shape: Shape) -> bool:
-    if shape.shape_type in ("circle", "mask"):
-        return False
-    boxed = shape.shape_type in ("box", "rectangle", "oriented_rectangle")
-    return boxed or len(shape.points) < 3 or is_upright_rectangle(np.array(shape.points))
+def _is_box(shape: Shape, scale: np.ndarray) -> bool:
+    if shape.shape_type in (None, "polygon"):
+        return not is_outline(scale * shape.points)
+    return shape.shape_type not in ("circle", "mask")
 
 
 def _extent(shape: Shape) -> np.ndarray:

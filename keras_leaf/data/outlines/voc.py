@@ -13,6 +13,8 @@ def read_voc(path: Path, root: Element) -> list[Labelled]:
     if root.tag != "annotation":
         return []
     shapes = [_shape(element) for element in root.findall("object") if element.findtext("deleted") != "1"]
+    if shapes and all(0 <= value <= 1 for shape in shapes for point in shape.points for value in point):
+        raise ValueError("its coordinates are shares of the photo, not pixels")
     size = [round(float(root.findtext(f"size/{side}") or 0)) for side in ("width", "height")]
     return [Labelled(Shapes(path, shapes, size), (root.findtext("filename") or "").strip())]
 

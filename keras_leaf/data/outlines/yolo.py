@@ -1,7 +1,7 @@
 """YOLO's text files of boxes or polygons, one for each photo, with the classes' names in a file of their own."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,8 +11,8 @@ from keras_leaf.errors import InputError
 from keras_leaf.files import read_text
 from keras_leaf.recipe import parse_yaml
 
-NAME_LIST = re.compile(r"classes\.txt|labels\.txt|.*\.names|.*\.labels|.*\.ya?ml", re.IGNORECASE)
-MOST_SHARE = 2  # a box may pass the photo's edge, but a larger value is in pixels
+NAME_LIST = re.compile(r"class(es|_names)\.txt|labels\.txt|.*\.names|.*\.labels|.*\.ya?ml", re.IGNORECASE)
+MOST_SHARE = 1.9  # a box may pass the photo's edge, but a larger value is in pixels, or a keypoint's flag
 
 
 @dataclass(frozen=True)
@@ -22,37 +22,48 @@ class NameList:
     has_keypoints: bool = False
 
 
-def read_yolo(folder: Path, files: Sequence[Path], photo_stems: Collection[str]) -> Iterator[Labelled]:
+def read_yolo(folder: Path, files: Sequence[Path], has_photo: Callable[[str], bool]) -> Iterator[Labelled]:
     """`files` are those below the folder. A text file counts if it is named after a photo, or is under `labels`."""
     texts = [file for file in files if file.suffix.lower() == ".txt" and not NAME_LIST.fullmatch(file.name)]
-    texts = [file for file in texts if file.stem in photo_stems or "labels" in file.parts[:-1]]
-    lists = _name_lists(folder, files) if texts else {}
+    texts = [file for file in texts if has_photo(file.stem) or "labels" in file.parts[:-1]]
+    lists = _name_lists(folder, files) if texts else []
+    names_in = {home: _list_for(folder.absolute() / home, lists) for home in {file.parent for file in texts}}
     for file in texts:
-        path = folder.absolute() / file
-        names = next((lists[up] for up in path.parents if up in lists), None) or next(iter(lists.values()), None)
-        lines = [line.split() for line in read_text(path).splitlines()]
+        names, lines = names_in[file.parent], [line.split() for line in read_text(folder / file).splitlines()]
         if names or "labels" in file.parts or next(filter(None, lines), ["0"])[0].isdecimal():  # or it is a note
             shapes = [_shape(words, names, f"{folder / file}, line {n}") for n, words in enumerate(lines, 1) if words]
             yield Labelled(Shapes(folder / file, shapes, shares=True))
 
 
-def _name_lists(folder: Path, files: Sequence[Path]) -> dict[Path, NameList]:
-    """By the folder that holds each. One split's folder can have its list beside it."""
-    paths = [*(folder.absolute() / file for file in files), folder.absolute().parent / "data.yaml"]
-    lists = {}
-    for path in paths:
-        if not (NAME_LIST.fullmatch(path.name) and path.is_file()):
-            continue
-        if path.suffix.lower() not in (".yaml", ".yml"):
-            lists[path.parent] = NameList(path, dict(enumerate(map(str.strip, read_text(path).strip().splitlines()))))
-        elif isinstance(content := parse_yaml(read_text(path), path), dict) and "names" in content:
-            names = content["names"]
-            try:
-                pairs = names.items() if isinstance(names, dict) else enumerate(list.copy(names))
-                lists[path.parent] = NameList(path, {int(i): str(name) for i, name in pairs}, "kpt_shape" in content)
-            except (TypeError, ValueError):
-                raise InputError(f"{path}: 'names' is no list of classes. Write names: [leaf, fruit].") from None
-    return lists
+def _list_for(home: Path, lists: Sequence[NameList]) -> NameList | None:
+    """The list in the nearest folder above the labels, or else the only one."""
+    nearest = ([own for own in lists if own.source.parent == up] for up in (home, *home.parents))
+    candidates = next(filter(None, nearest), lists)
+    if other := next((own for own in candidates if own.names != candidates[0].names), None):
+        raise InputError(f"{home}: {candidates[0].source} and {other.source} name its classes differently. Keep one.")
+    return max(candidates, key=lambda own: own.has_keypoints, default=None)
+
+
+def _name_lists(folder: Path, files: Sequence[Path]) -> list[NameList]:
+    """One split's folder can have its list beside it."""
+    inside = [folder.absolute() / file for file in files if NAME_LIST.fullmatch(file.name)]
+    beside = [path for name in ("data.yaml", "classes.txt") if (path := folder.absolute().parent / name).is_file()]
+    return list(filter(None, map(_name_list, inside))) or list(filter(None, map(_name_list, beside)))
+
+
+def _name_list(path: Path) -> NameList | None:
+    text = read_text(path)
+    if path.suffix.lower() not in (".yaml", ".yml"):
+        return NameList(path, dict(enumerate(map(str.strip, text.rstrip().splitlines()))))
+    if not re.search(r"\bnames\W?\s*:", text):  # another program's settings
+        return None
+    content = parse_yaml(text, path)
+    try:
+        names = content["names"]
+        pairs = names.items() if isinstance(names, dict) else enumerate(list.copy(names))
+        return NameList(path, {int(i): str(name) for i, name in pairs if name is not None}, "kpt_shape" in content)
+    except (TypeError, ValueError, KeyError):
+        raise InputError(f"{path}: 'names' is no list of classes. Write names: [leaf, fruit].") from None
 
 
 def _shape(words: list[str], names: NameList | None, place: str) -> Shape:
@@ -63,8 +74,8 @@ def _shape(words: list[str], names: NameList | None, place: str) -> Shape:
     if not index.is_integer() or index < 0 or len(values) < 4 or (len(values) > 5 and len(values) % 2):
         raise InputError(f"{place}: not a YOLO label. Write a class number, then a box's 4 numbers or pairs of them.")
     if not all(abs(value) <= MOST_SHARE for value in values):
-        raise InputError(f"{place}: YOLO's numbers are shares of the photo, from 0 to 1. Divide them by its size.")
-    if names and index not in names.names:
+        raise InputError(f"{place}: YOLO's numbers are shares of the photo, from 0 to 1. Remove or divide the others.")
+    if names and not names.names.get(int(index)):
         raise InputError(f"{place}: {names.source} has no class {index:g}. Add its name there.")
     label = names.names[int(index)] if names else f"class {index:g}"
     if len(values) > 5:
