@@ -18,9 +18,10 @@ def blocks(language):
 
 
 @pytest.fixture
-def workplace(tmp_path, monkeypatch, class_data, lesion_data, classifier_run, lesion_run):
+def workplace(tmp_path, monkeypatch, class_data, lesion_data, organ_data, classifier_run, lesion_run, organ_run):
     """The folders that the manual names. The runs stand in for its `train` lines, which download weights."""
     folders = {"photos": class_data, "outlined": lesion_data, "trial": lesion_data / "images"}
+    folders |= {"boxed": organ_data, "runs/finder": organ_run}
     for name, folder in (folders | {"runs/mine": classifier_run, "runs/spots": lesion_run}).items():
         shutil.copytree(folder, tmp_path / name)
     monkeypatch.chdir(tmp_path)

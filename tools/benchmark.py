@@ -51,7 +51,7 @@ def timed(command: list[object], work: Path) -> Timing:
 
 
 def make_photos(plantvillage: Path, bracol: Path, plantdoc: Path, work: Path) -> None:
-    """The 12 MP photos are mosaics of real ones, or have grain added, so that they take as long to decode as a phone's."""
+    """The 12 MP photos are mosaics, or have grain added, so that they take as long to decode as a phone's."""
     small = sorted((plantvillage / "test").glob("*/*.JPG"))
     sets = {"one": small[:1], "small": small[::2], "leaves": sorted((bracol / "images" / "test").iterdir())}
     for name, paths in sets.items():

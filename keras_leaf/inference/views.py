@@ -9,15 +9,15 @@ from keras_leaf.inference.detection import Organ
 
 # Of the finder's input: below it, organs are found better in tiles.
 SMALL_SIDE = 0.13
-# The paper does not give its weights. tools/views.py fits these.
-DD_WEIGHTS = 1.0, 0.0, 0.0
+# The paper does not give its weights. tools/views.py fitted these on PlantDoc.
+DD_WEIGHTS = -1.144, -0.027, 1.464
 DD_NEAR = 0.5
 LEAST_FRUIT_SHARE = 1e-3  # as a photo without fruit has no logarithm
 LEAST_EXCESS_GREEN, LEAST_EXCESS_RED = 20, 60
 
 
 def is_near(seen: Sequence[Organ], scale: float, card: Card) -> bool:
-    """From what one look at the whole photo, at this scale, found, weak detections included: near if those are mostly large."""
+    """Near if what one look at this scale found is mostly large. Weak detections count if there are no others."""
     best = [organ for organ in seen if organ.score >= card.thresholds["min_score"]] or seen[:3]
     sides = [np.sqrt((right - left) * (bottom - top)) for left, top, right, bottom in (organ.box for organ in best)]
     return bool(sides) and scale * np.median(sides) >= SMALL_SIDE * max(card.input.width, card.input.height)

@@ -47,7 +47,13 @@ def export_model(
     # A float32 file that matches Keras has its scores, so it is scored only when asked.
     found = original.read_data(folder) if folder and (data or precision != "float32") else []
     validation = choose_photos(original, found, folder, "val").samples if folder and found else []
-    calibration = _calibration(original, found, folder) if folder and precision == "int8" else []
+    calibration = []
+    if folder and precision == "int8":
+        chosen = _to_calibrate_on(original, found, folder)
+        calibration = list(parallel_map(lambda sample: original.inputs(sample.photo_bytes())[0], chosen, "Calibrating"))
+        used = {sample.hash for sample in chosen}
+        if not (validation := [sample for sample in validation if sample.hash not in used]):
+            raise InputError(f"{folder}: too few photos to calibrate int8 on some and score on others. Give more.")
 
     with staging(target.parent) as scratch:
         path = scratch / target.name
@@ -99,15 +105,15 @@ def _data_of(run: Path) -> Path | None:
     return Path(data) if data and Path(data).is_dir() else None
 
 
-def _calibration(predictor: Predictor, found: Sequence[Sample], folder: Path) -> list[np.ndarray]:
-    """Inputs from photos that the model trained on. Without those, from any that are not set aside for scoring."""
+def _to_calibrate_on(predictor: Predictor, found: Sequence[Sample], folder: Path) -> list[Sample]:
+    """Photos that the model trained on. Without those, the folder's training split, or else half of it."""
     trained = [old for old in record_of(predictor) if old.split == "train"]
-    training = recorded_among(found, trained) or [sample for sample in found if sample.split in ("train", None)]
+    training = recorded_among(found, trained) or [sample for sample in found if sample.split == "train"]
+    training = training or [sample for sample in found if sample.split is None][::2]
     if not training:
         raise InputError(f"{folder}: it has no training photos to calibrate int8 on. Give the whole data set.")
     order = np.random.default_rng(0).permutation(len(training))[:CALIBRATION_PHOTOS]
-    chosen = identify([training[index] for index in order])[0]
-    return list(parallel_map(lambda sample: predictor.inputs(sample.photo_bytes())[0], chosen, "Calibrating"))
+    return identify([training[index] for index in order])[0]
 
 
 def _write(format: str, original: Any, path: Path, precision: str, calibration: Sequence[np.ndarray]) -> None:
