@@ -1,8 +1,9 @@
 # Makes saved_models/tomato-field from the folder that tools/field_data.py writes.
 base: classify
-model: {size: 160, freeze: 8, dropout: 0.3}
-epochs: 3
-validate_every: 6400
+model: {size: 192, freeze: 8, dropout: 0.3}
+epochs: 4
+balance: none
+validate_every: 1000000  # once: the field photos are too few to choose an epoch by
 augment:
   - SquareSymmetry
   - Affine: {scale: [0.85, 1.35], rotate: [-45, 45], translate_percent: [-0.1, 0.1], border_mode: 2, p: 0.6}

@@ -1,7 +1,11 @@
 """Write the class folders that tomato-field trains on, from the training and validation splits alone.
 
-There are three kinds of photo: PlantVillage's as they are; PlantVillage's leaves cut out, relit and pasted on parts of
-PlantDoc's photos; and PlantDoc's tomato leaves, each cut several times with a box as loose as a finder's.
+It has four kinds of photo:
+
+- PlantVillage's, as they are;
+- PlantVillage's leaves, cut out, relit and pasted on parts of PlantDoc's photos;
+- PlantDoc's tomato leaves, each cut several times with a box as loose as a finder's;
+- PlantDoc's leaves of other crops, under classes drawn by chance, which teaches the model to be unsure of them.
 """
 
 import argparse
@@ -93,18 +97,20 @@ def write_lab(plantvillage: Path, scenes: Sequence[Path], out: Path, plain: int,
     list(parallel_map(one_class, sorted((plantvillage / "train").iterdir()), "Pasting"))
 
 
-def write_field(boxes: Path, out: Path, cuts: int) -> None:
+def write_field(boxes: Path, out: Path, cuts: int, other_cuts: int) -> None:
     rng, content = np.random.default_rng(0), json.loads((boxes / "annotations.json").read_text())
-    photos = {photo["id"]: photo for photo in content["images"] if photo["disease"]}
+    photos, classes = {photo["id"]: photo for photo in content["images"]}, sorted(path.name for path in out.iterdir())
     for label in content["annotations"]:
-        x, y, width, height = label["bbox"]
-        if (photo := photos.get(label["image_id"])) and min(width, height) >= LEAST_FIELD_SIDE:
-            image = Image.open(boxes / photo["file_name"]).convert("RGB")
-            for number in range(cuts if min(width, height) >= 64 else -(-cuts // 2)):
-                slack = rng.uniform(-0.08, 0.15, 4) * (-width, -height, width, height) * bool(number)
-                box = (slack + np.array([x, y, x + width, y + height])).clip(0, image.size * 2)
-                name = f"{Path(photo['file_name']).stem}_{label['id']}_{number}.jpg"
-                image.crop(box.tolist()).save(out / photo["disease"] / name, quality=95)
+        photo, (x, y, width, height) = photos[label["image_id"]], label["bbox"]
+        count = cuts if photo["disease"] else other_cuts
+        if min(width, height) < 64:
+            count = -(-count // 2) if photo["disease"] and min(width, height) >= LEAST_FIELD_SIDE else 0
+        image, chance = Image.open(boxes / photo["file_name"]), rng.permutation(classes)
+        for number in range(count):
+            slack = rng.uniform(-0.08, 0.15, 4) * (-width, -height, width, height) * bool(number)
+            box = (slack + np.array([x, y, x + width, y + height])).clip(0, image.size * 2)
+            name = f"{Path(photo['file_name']).stem}_{label['id']}_{number}.jpg"
+            image.crop(box.tolist()).convert("RGB").save(out / (photo["disease"] or chance[number]) / name, quality=95)
 
 
 if __name__ == "__main__":
@@ -113,10 +119,11 @@ if __name__ == "__main__":
     parser.add_argument("plantdoc", type=Path, help="COCO boxes in train/ and val/, with each photo's `disease`")
     parser.add_argument("out", type=Path)
     parser.add_argument("--plain", type=int, default=1300, help="lab photos of each class")
-    parser.add_argument("--paste", type=int, default=1000, help="pasted pictures of each class")
+    parser.add_argument("--paste", type=int, default=600, help="pasted pictures of each class")
     parser.add_argument("--cuts", type=int, default=8, help="of each field leaf")
+    parser.add_argument("--other-cuts", type=int, default=2, help="of each leaf of another crop, up to 10")
     options = parser.parse_args()
     backgrounds = sorted((options.plantdoc / "train").glob("*.jpg"))
     write_lab(options.plantvillage, backgrounds, options.out, options.plain, options.paste)
-    write_field(options.plantdoc / "train", options.out / "train", options.cuts)
-    write_field(options.plantdoc / "val", options.out / "val", 1)
+    write_field(options.plantdoc / "train", options.out / "train", options.cuts, options.other_cuts)
+    write_field(options.plantdoc / "val", options.out / "val", 1, 0)

@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import keras
 import numpy as np
 import pytest
@@ -75,3 +79,9 @@ def test_roi_align_matches_scipy(side, stride):
 def test_a_size_that_does_not_fit_is_named():
     with pytest.raises(ValueError, match="multiples of 32"):
         models.mask_rcnn((100, 128, 3), weights=None)
+
+
+def test_it_builds_on_jax():
+    script = "from keras_leaf import models; print(models.mask_rcnn((64, 64, 3), weights=None).output['masks'].shape)"
+    environment = os.environ | {"KERAS_BACKEND": "jax"}
+    assert subprocess.check_output([sys.executable, "-c", script], env=environment, text=True) == "(None, 40, 28, 28)\n"

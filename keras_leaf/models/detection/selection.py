@@ -49,6 +49,10 @@ class Detections(Selection):
         boxes, scores, kept = self._best(pick(refined(proposals, deltas), order), scores, DETECTION_OVERLAP)
         return boxes, scores, pick(pick(ops.cast(classes, "float32"), order), kept)[..., 0]
 
+    def compute_output_spec(self, proposals: Tensor, *_: Tensor) -> tuple[keras.KerasTensor, ...]:
+        """JAX cannot work out that the heads' rows divide among the photos."""
+        return tuple(keras.KerasTensor((proposals.shape[0], self.count, *more)) for more in ((4,), (), ()))
+
 
 def refined(proposals: Tensor, deltas: Tensor) -> Tensor:
     """The box head's deltas come as one row for each proposal of each photo."""
