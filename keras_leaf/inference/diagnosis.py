@@ -14,14 +14,14 @@ from keras_leaf.data.photos import Size, Source
 from keras_leaf.errors import InputError
 from keras_leaf.inference.classify import Classification, Classifier
 from keras_leaf.inference.detection import Organ, detect, fitted_size
-from keras_leaf.inference.far_view import find_far, magnifications
+from keras_leaf.inference.far_view import closer_looks
 from keras_leaf.inference.lesions import LesionModel, Lesions
 from keras_leaf.inference.loading import ModelName, load_for
-from keras_leaf.inference.organs import LEAST_SCORED, ORGAN_COLUMNS, Finding, FoundOrgans, OrganModel, organ_row
+from keras_leaf.inference.organs import ORGAN_COLUMNS, Finding, FoundOrgans, OrganModel, organ_row
 from keras_leaf.inference.predictor import Status
 from keras_leaf.inference.segmentation import segment
 from keras_leaf.inference.tiles import working_size
-from keras_leaf.inference.views import is_near, is_near_by_dd
+from keras_leaf.inference.views import finds_much_more, is_near, is_near_by_dd
 
 VIEWS = ("auto", "near", "far", "dd")
 LEAST_LEAF_SIDE = 24  # pixels of the photo
@@ -125,16 +125,17 @@ class Diagnoser(OrganModel):
 
         spec, frame, view = self.card.input, (0, 0, *photo.size), self.options.view
         pixels = photo.cut(frame, fitted_size(photo.size, spec))
-        seen, full = detect(self.runtime, self.card, pixels, frame, min(LEAST_SCORED, self.min_score))
-        organs = [organ for organ in seen if organ.score >= self.min_score]
+        organs, full = look(pixels, frame)
+        least = max(self.min_score, self.card.thresholds["min_score"])
+        near: bool | None = is_near_by_dd(pixels) if view == "dd" else view == "near"
         if view == "auto":
-            near = is_near(seen, fitted_size(photo.size, spec)[0] / photo.size[0], self.card)
-        else:
-            near = is_near_by_dd(pixels) if view == "dd" else view == "near"
-        full = full and len(organs) == len(seen)
-        if near or not magnifications(photo.size, spec):
-            return "far" if view == "far" else "near", organs, full
-        return "far", *find_far(photo, spec, look, organs)
+            near = is_near(organs, max(spec.width, spec.height) * photo.size[0] / pixels.shape[1], least)
+        closer = None
+        for level in () if near else closer_looks(photo, spec, look, organs):
+            if near is None and closer is None and not finds_much_more(level[0], organs, least):
+                break
+            closer = level
+        return ("far", *closer) if closer else ("far" if view == "far" else "near", organs, full)
 
     def _classify(self, photo: Decodes, leaf: DiagnosedOrgan, classifier: Classifier) -> None:
         spec = classifier.card.input

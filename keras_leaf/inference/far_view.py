@@ -27,12 +27,11 @@ def magnifications(size: Size, spec: Input) -> list[float]:
     return [most ** (level / levels) for level in range(1, levels + 1)]
 
 
-def find_far(photo: Decodes, spec: Input, look: Look, whole: Sequence[Organ]) -> tuple[list[Organ], bool]:
-    """`whole` is what one look at the whole photo found. Also returns whether a finest tile was full."""
+def closer_looks(photo: Decodes, spec: Input, look: Look, whole: Sequence[Organ]) -> Iterator[tuple[list[Organ], bool]]:
+    """After each level, all that is found so far and whether a tile was full. `whole` is what one look found."""
     fitting = min(spec.width / photo.size[0], spec.height / photo.size[1])
     scales = [fitting * factor for factor in magnifications(photo.size, spec)]
-    photo.prepare(max([fitting, *scales]))
-    found, level, full = [], list(whole), False
+    found, level = [], list(whole)
     for coarser, scale in zip([fitting, *scales], scales, strict=False):
         least = LEAST_FOR_COARSE * min(spec.width, spec.height) / coarser
         found += [organ for organ in level if max(np.subtract(organ.box[2:], organ.box[:2])) >= least]
@@ -44,7 +43,7 @@ def find_far(photo: Decodes, spec: Input, look: Look, whole: Sequence[Organ]) ->
             organs, filled = look(pixels[top:bottom, left:right], region)
             level += [organ for organ in organs if not _on_seam(organ.box, region, photo.size)]
             full |= filled
-    return merged(found + level), full
+        yield merged(found + level), full
 
 
 def tiles(width: int, height: int, spec: Input) -> Iterator[tuple[int, int, int, int]]:

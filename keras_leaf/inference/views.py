@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from keras_leaf.card import Card
 from keras_leaf.inference.detection import Organ
 
-# Of the finder's input: below it, organs are found better in tiles.
-SMALL_SIDE = 0.13
+# Chosen on PlantDoc's validation photos, and mosaics of them.
+FAR_SHARE, NEAR_SHARE = 0.13, 1 / 3
+LEAST_GAIN = 8.0  # in the sum of the scores
 # The paper does not give its weights. tools/views.py fitted these on PlantDoc.
 DD_WEIGHTS = -1.144, -0.027, 1.464
 DD_NEAR = 0.5
@@ -16,11 +16,16 @@ LEAST_FRUIT_SHARE = 1e-3  # as a photo without fruit has no logarithm
 LEAST_EXCESS_GREEN, LEAST_EXCESS_RED = 20, 60
 
 
-def is_near(seen: Sequence[Organ], scale: float, card: Card) -> bool:
-    """Near if what one look at this scale found is mostly large. Weak detections count if there are no others."""
-    best = [organ for organ in seen if organ.score >= card.thresholds["min_score"]] or seen[:3]
-    sides = [np.sqrt((right - left) * (bottom - top)) for left, top, right, bottom in (organ.box for organ in best)]
-    return bool(sides) and scale * np.median(sides) >= SMALL_SIDE * max(card.input.width, card.input.height)
+def is_near(organs: Sequence[Organ], long_side: float, least: float) -> bool | None:
+    """From the largest organ that one look found, in a frame of this `long_side`. None if a closer look must tell."""
+    areas = [np.subtract(organ.box[2:], organ.box[:2]).prod() for organ in organs if organ.score >= least]
+    share = np.sqrt(max(areas, default=0)) / long_side
+    return True if share > NEAR_SHARE else False if share < FAR_SHARE else None
+
+
+def finds_much_more(closer: Sequence[Organ], whole: Sequence[Organ], least: float) -> bool:
+    after, before = (sum(organ.score for organ in organs if organ.score >= least) for organs in (closer, whole))
+    return after - before >= LEAST_GAIN
 
 
 def dd_terms(pixels: np.ndarray) -> np.ndarray:

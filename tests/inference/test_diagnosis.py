@@ -58,8 +58,11 @@ def test_auto_tiles_only_where_the_leaves_are_small(by_rule):
     photos = [painted((1200, 900), [(100, 100, side, side)]) for side in (500, 50)] + [
         painted((100, 80), [(9, 9, 9, 9)])
     ]
+    row = [(x, 700, 60, 60) for x in range(20, 1150, 100)]
+    photos += [painted((1200, 900), [(100, 100, 250, 250), *row[:count]]) for count in (2, 12)]
     results = keras_leaf.Diagnoser(classifier=None).predict(photos)
-    assert [(result.view, len(result.instances)) for result in results] == [("near", 1), ("far", 1), ("near", 1)]
+    assert [result.view for result in results] == ["near", "far", "near", "near", "far"]
+    assert [len(result.instances) for result in results] == [1, 1, 1, 1, 13]
 
 
 @pytest.mark.parametrize(("corner", "count"), [(0, 1), (70, 2)])
