@@ -13,4 +13,4 @@ credit: >-
   PlantVillage (Hughes and Salathé 2015; Mohanty et al. 2016), CC BY-SA 3.0, and PlantDoc (Singh et al. 2020), CC BY 4.0.
 limits: >-
   It knows ten tomato classes and no other crop, pest or disorder. It has seen no field photo of spider mite or target
-  spot. In the field it is often wrong, also at times where it says ok.
+  spot. In the field it is right for about half of all leaves, and a quarter to a half of its ok answers are wrong.

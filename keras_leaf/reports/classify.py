@@ -60,7 +60,7 @@ class ClassifierReport(Report):
         name = readable(result.label or "")
         if result.status == "ok":
             return Verdict(name, findings=[name], details=[f"Confidence {result.confidence:.0%}"])
-        return Verdict("Uncertain", guesses=[name], details=[f"Best guess: {name} ({result.confidence:.0%})"])
+        return Verdict("No sure answer", guesses=[name], details=[f"Best guess: {name} ({result.confidence:.0%})"])
 
 
 def _brief(label: str) -> str:

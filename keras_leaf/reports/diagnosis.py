@@ -49,7 +49,7 @@ class DiagnosisReport(OrganReport):
                 Verdict(plain.text, details=details) if self.predictor.classifier else replace(plain, details=details)
             )
         findings, guesses = ([name for name, own in leaves if own == status] for status in ("ok", "uncertain"))
-        text = "Uncertain"
+        text = "No sure answer"
         if findings:
             name, count = Counter([name for name in findings if not HEALTHY.search(name)] or findings).most_common()[0]
             text = name if len(leaves) == 1 else f"{name} ({count} of {len(leaves)} leaves)"

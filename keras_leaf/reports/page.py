@@ -14,7 +14,7 @@ from keras_leaf.reports.plots import readable
 from keras_leaf.reports.report import Report, Verdict
 
 WORDS_OF_STATUS = {"uncertain": "uncertain", "unreadable": "unreadable", "no_leaf": "no leaf", "ok": "ok"}  # as shown
-PIXELS_IN_ALL = 2000 * 320**2  # pictures shrink as their number grows, to keep the file near 30 MB
+PIXELS_IN_ALL = 2000 * 320**2  # pictures shrink as their number grows, to keep the file near 40 MB
 LARGEST_SIDE, SMALLEST_SIDE = 640, 160
 MOST_DETAILS = 30
 

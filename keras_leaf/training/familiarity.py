@@ -15,17 +15,12 @@ FAMILIAR_DEVIATIONS = 2.5
 
 
 def feature_maps(network: keras.Model) -> list[KerasTensor]:
-    """The last map of each size below the input's, in the order of the layers."""
-    by_size = {}
-    for layer in network.layers:
-        shape = list(getattr(layer.output, "shape", []))
-        if (
-            len(shape) == 4
-            and 1 < shape[1] <= network.inputs[0].shape[1] // 4
-            and not isinstance(layer, layers.ZeroPadding2D)
-        ):
-            by_size[shape[1]] = layer.output
-    return list(by_size.values())
+    """The last map of each size from a quarter of the input's down, in the order of the layers."""
+    # A nested model's own `output` is a tensor of its inner graph, so the tensors come from this graph's nodes.
+    output_of = {id(node.operation): node.outputs[0] for nodes in network._nodes_by_depth.values() for node in nodes}
+    maps = [output_of[id(layer)] for layer in network.layers if not isinstance(layer, layers.ZeroPadding2D)]
+    largest = network.inputs[0].shape[1] // 4
+    return list({x.shape[1]: x for x in maps if len(x.shape) == 4 and 1 < x.shape[1] <= largest}.values())
 
 
 def strangeness_of(

@@ -80,11 +80,10 @@ class Task(ABC):
 
     def adopted(self, network: keras.Model, shape: Shape) -> keras.Model:
         """A researcher's own network, checked, and ending in logits."""
-        if isinstance(network, keras.Function) and network.input_shape[1:] == shape:  # its own layers stay in reach
-            image, output = network.inputs[0], network.output
-        else:
-            image = keras.Input(shape, name="image")
-            output = network(image)
+        image = keras.Input(shape, name="image")
+        output = network(image)
+        if isinstance(output, keras.KerasTensor) and [x.shape[1:] for x in getattr(network, "inputs", [])] == [shape]:
+            image, output = network.inputs[0], network.outputs[0]  # its own graph, so that its features are in reach
         if (found := getattr(output, "shape", (None,))[1:]) != self.output_shape(shape):
             raise InputError(f"Your builder's model must have one output of shape {self.output_shape(shape)}: {found}.")
         probe = np.random.default_rng(0).uniform(0, 255, (2, *shape)).astype(np.float32)

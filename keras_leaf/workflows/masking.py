@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,58 +26,40 @@ from keras_leaf.workflows.run_folder import PathName
 PHOTOS_SHOWN = 20
 
 
+class Masked(NamedTuple):
+    instances: Sequence[Instance]
+    size: Size
+    annotations: list[Annotation]
+    picture: np.ndarray | None
+
+
 def make_masks(data: PathName, out: PathName, grabcut: str = "guided", redraw: bool = False) -> Counter[str]:
     """Return how many masks were `made`, `kept` or came out `empty`, and how many photos were `unreadable`."""
     if grabcut not in METHODS:
         raise InputError(f"Unknown grabcut '{grabcut}'. {suggestion(grabcut, METHODS)}")
     folder, out = Path(data), Path(out)
     samples = with_organ_classes(read_boxed(folder), OrganClasses(), folder)
-    targets = {sample.split: out / (sample.split or "") / "annotations.json" for sample in samples}
-    sources = {source.resolve() for source in {sample.annotation.outlines.source for sample in samples}}
-    is_ours = not out.exists() or (out / OUTPUT_MARKER).exists() or not any(out.iterdir())
-    for target in targets.values():
-        if target.resolve() in sources or (target.exists() and not is_ours):
-            raise InputError(f"{target}: it would be overwritten. Choose another --out.")
-    if out.resolve() == folder.resolve() or (out.resolve().is_relative_to(folder.resolve()) and not is_ours):
-        raise InputError(f"{out}: the photos would have two sets of labels. Choose a new folder for --out.")
+    targets = _targets(samples, folder, out)
     make_output_folder(out)
     shown = {sample.file for sample in samples[:: -(-len(samples) // PHOTOS_SHOWN)]}
-    pictures: dict[str, np.ndarray] = {}
 
-    def process(sample: Sample) -> tuple[Sequence[Instance], Size, list[Annotation]] | UnreadablePhoto:
+    def process(sample: Sample) -> Masked | UnreadablePhoto:
         try:
-            photo = sample.photo_bytes()
-            instances = sample.annotation.instances(size := upright_size(photo))
-            made = box_made(photo, instances, redraw, grabcut)
-            patches = [
-                Patch.stretched(made[i], own.box) if i in made else own.patch() for i, own in enumerate(instances)
-            ]
-            if sample.file in shown:
-                marks = [
-                    Mark(own.box, patch.stencil(own.box, 96)) for own, patch in zip(instances, patches, strict=True)
-                ]
-                pictures[sample.file] = np.asarray(marked(canvas(photo, 512), marks, size, boxes=True))
+            return _masked(sample, redraw, grabcut, sample.file in shown)
         except UnreadablePhoto as error:
             return error
-        return (
-            instances,
-            size,
-            [
-                annotation(own.name, own.box, patch, size, iscrowd=int(own.crowd), from_box=index in made)
-                for index, (own, patch) in enumerate(zip(instances, patches, strict=True))
-            ],
-        )
 
     names = [label.name for label in samples[0].annotation.labels]
     writers: defaultdict[str | None, CocoWriter] = defaultdict(lambda: CocoWriter(names))
     counts: Counter[str] = Counter()
-    kept = []
+    kept, sheet = [], []
     for sample, outcome in zip(samples, parallel_map(process, samples, "Making masks"), strict=True):
         if isinstance(outcome, UnreadablePhoto):
             say(f"Left out {sample.path}: {outcome}.")
             counts["unreadable"] += 1
             continue
-        instances, size, annotations = outcome
+        instances, size, annotations, picture = outcome
+        sheet += [] if picture is None else [(picture, sample.file[-40:])]
         writers[sample.split].add(_within_split(sample.file), size, annotations)
         kept.append((sample, instances))
         counts.update("made" if own["from_box"] else "kept" for own in annotations if not own["iscrowd"])
@@ -86,13 +69,38 @@ def make_masks(data: PathName, out: PathName, grabcut: str = "guided", redraw: b
     say_unused(kept)
     for split, writer in writers.items():
         writer.write(targets[split])
-    sheet = [(pictures[file], file[-40:]) for file in sorted(pictures)]
     plot_sheet(sheet, f"Masks of {len(sheet)} of the {counted(len(kept), 'photo')}", out / "contact_sheet.png")
     notes = [f"kept {counted(counts['kept'], 'outline')} of the labels"] if counts["kept"] else []
     notes += [f"{counts['empty']:,} are empty"] if counts["empty"] else []
     say("; ".join([f"Made {counted(counts['made'], 'mask')} from boxes", *notes]) + ".")
     say(f"Wrote {', '.join(str(targets[split]) for split in writers)}. Check {out / 'contact_sheet.png'} by eye.")
     return +counts
+
+
+def _targets(samples: Sequence[Sample], folder: Path, out: Path) -> dict[str | None, Path]:
+    """Each split's file, if writing it harms nothing."""
+    targets = {sample.split: out / (sample.split or "") / "annotations.json" for sample in samples}
+    sources = {source.resolve() for source in {sample.annotation.outlines.source for sample in samples}}
+    is_ours = not out.exists() or (out / OUTPUT_MARKER).exists() or not any(out.iterdir())
+    for target in targets.values():
+        if target.resolve() in sources or (target.exists() and not is_ours):
+            raise InputError(f"{target}: it would be overwritten. Choose another --out.")
+    if out.resolve() == folder.resolve() or (out.resolve().is_relative_to(folder.resolve()) and not is_ours):
+        raise InputError(f"{out}: the photos would have two sets of labels. Choose a new folder for --out.")
+    return targets
+
+
+def _masked(sample: Sample, redraw: bool, grabcut: str, pictured: bool) -> Masked:
+    photo = sample.photo_bytes()
+    size = upright_size(photo)
+    instances = sample.annotation.instances(size)
+    made, annotations, marks = box_made(photo, instances, redraw, grabcut), [], []
+    for index, own in enumerate(instances):
+        patch = Patch.stretched(made[index], own.box) if index in made else own.patch()
+        annotations.append(annotation(own.name, own.box, patch, size, iscrowd=int(own.crowd), from_box=index in made))
+        marks += [Mark(own.box, patch.stencil(own.box, 96))] if pictured else []
+    picture = np.asarray(marked(canvas(photo, 512), marks, size, boxes=True)) if pictured else None
+    return Masked(instances, size, annotations, picture)
 
 
 def _within_split(file: str) -> str:

@@ -1,10 +1,11 @@
+import keras
 import numpy as np
 import pytest
 from sklearn.decomposition import PCA
 
 import keras_leaf
 from keras_leaf.models.familiarity import Strangeness
-from keras_leaf.training.familiarity import fit_strangeness
+from keras_leaf.training.familiarity import feature_maps, fit_strangeness
 from tests.helpers import leaf
 
 
@@ -44,3 +45,10 @@ def test_a_lesion_model_gives_no_severity_without_a_leaf(lesion_run):
     results = keras_leaf.load(lesion_run).predict(strangers())
     assert [result.status for result in results if result.status == "ok"] == []
     assert [(result.status, result.percent_of_leaf) for result in results[:3]] == [("no_leaf", None)] * 3
+
+
+def test_a_nested_backbones_features_are_in_reach():
+    backbone = keras.Sequential([keras.Input((32, 32, 3)), keras.layers.Conv2D(5, 4, strides=4)])
+    image = keras.Input((32, 32, 3))
+    network = keras.Model(image, keras.layers.GlobalAveragePooling2D()(backbone(image)))
+    assert keras.Model(image, *feature_maps(network)).output_shape == (None, 8, 8, 5)

@@ -54,7 +54,7 @@ def read_boxed(folder: Path) -> list[Sample]:
     """Samples whose `annotation` is `Outlines` with instances."""
     photos, labels, masks = _find(folder)
     if masks and not labels:
-        masks[0].outlines.instances((0, 0))  # says why not
+        raise InputError(f"{folder}: a mask image does not tell instances apart. Give boxes or polygons.")
     return _paired(folder, photos, labels)
 
 

@@ -36,7 +36,7 @@ class Outlines(ABC):
 
     def instances(self, size: Size) -> list[Instance]:
         """Each object, cut to the upright, full-size photo. Those that this leaves empty are dropped."""
-        raise InputError(f"{self.source}: a mask image does not tell instances apart. Give boxes or polygons.")
+        raise NotImplementedError  # by mask images
 
     def check_size(self, own: Size, photo: Size) -> None:
         """Labels made on a scaled copy still fit. Any other size means that they belong to another picture."""
