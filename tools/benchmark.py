@@ -109,7 +109,7 @@ def whole_jobs(peers: Path, work: Path, rounds: int) -> None:
 def models_alone(work: Path) -> None:
     """One thread and float32. The peers' ONNX files run in ONNX Runtime."""
     import keras_leaf
-    from keras_leaf.card import Input
+    from keras_leaf.card import Card, Input
     from keras_leaf.deploy.tflite import write_tflite
     from keras_leaf.inference.runtimes import open_runtime
 
@@ -121,8 +121,7 @@ def models_alone(work: Path) -> None:
         bursts = in_turns({name: lambda own=call: burst(own) for name, call in calls.items()}, 15)
         return {name: median(times) for name, times in bursts.items()}
 
-    classifier = keras_leaf.load("tomato-lab")
-    card = classifier.card.model_copy(update={"input": Input(height=224, width=224, resize="stretch")})
+    card = Card(task="classify", labels=[], input=Input(height=224, width=224, resize="stretch"), outputs=["logits"])
     write_tflite(keras_leaf.models.pretrained_classifier(), card, work / "mobilenet.tflite", "float32", [])
     mobilenet, large = open_runtime(work / "mobilenet.tflite"), np.zeros((224, 224, 3), np.uint8)
     for name in ("tomato-lab", "tomato-field"):

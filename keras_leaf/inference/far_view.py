@@ -84,4 +84,4 @@ def _covers(outer: Organ, inner: Organ) -> bool:
     points = inner.box[:2] + shares * np.subtract(inner.box[2:], inner.box[:2])
     cells = (points - outer.box[:2]) / np.subtract(outer.box[2:], outer.box[:2]) * len(outer.stencil)
     columns, rows = cells.astype(int).clip(0, len(outer.stencil) - 1).T
-    return np.count_nonzero(outer.stencil[rows, columns] > 127) >= PART_OF_ORGAN * len(rows)
+    return bool(np.count_nonzero(outer.stencil[rows, columns] > 127) >= PART_OF_ORGAN * len(rows))
