@@ -12,6 +12,7 @@ from keras_leaf.models.familiarity import SCOPE, Strangeness
 MOST_PHOTOS, MOST_RANK = 2000, 48
 BATCH = 16
 FAMILIAR_DEVIATIONS = 2.5
+ENOUGH_PHOTOS, USUAL_SPREAD = 20, 0.4  # fewer validation photos cannot measure the spread of their log distances
 
 
 def feature_maps(network: keras.Model) -> list[KerasTensor]:
@@ -54,7 +55,8 @@ def fit_strangeness(training: np.ndarray, validation: np.ndarray) -> list[np.nda
 def _limit(distances: np.ndarray) -> float:
     """From quantiles, so that a few strays among the validation photos do not make everything familiar."""
     median, high = np.percentile(distances, [50, 84])
-    return float(median + FAMILIAR_DEVIATIONS * max(high - median, 0.1) * (1 + 3 / len(distances)))
+    spread = max(high - median, 0.1) * (1 + 3 / len(distances)) if len(distances) >= ENOUGH_PHOTOS else USUAL_SPREAD
+    return float(median + FAMILIAR_DEVIATIONS * spread)
 
 
 def _extracted(extractor: keras.Model, images: Iterable[np.ndarray]) -> np.ndarray:
