@@ -20,8 +20,7 @@ from keras_leaf.parallel import parallel_map
 from keras_leaf.reports.page import Entry, entry_for, write_page
 from keras_leaf.reports.report import Report, report_for
 from keras_leaf.reports.summary import SUMMARY_COLUMNS
-
-PathName = str | os.PathLike[str]
+from keras_leaf.workflows.run_folder import PathName
 
 
 def predict_to_folder(model: ModelName, photos: Photos, out: PathName, **options: Any) -> Counter[str]:
