@@ -109,6 +109,7 @@ class Recipe(Section):
     schedule: Literal["cosine", "constant"] = "cosine"
     weight_decay: NonNegativeFloat = 0.0
     precision: Literal["auto", "float32", "mixed_bfloat16", "mixed_float16"] = "auto"
+    int8: bool = True
     augment: list[Transform] = []
 
     def to_yaml(self) -> str:
@@ -120,6 +121,7 @@ class ClassifyRecipe(Recipe):
     balance: Literal["none", "repeat", "mirror"] = "repeat"
     label_smoothing: Share = 0.0
     min_confidence: Share = 0.6
+    counter_examples: str | None = None
 
 
 class LesionsRecipe(Recipe):

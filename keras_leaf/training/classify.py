@@ -1,7 +1,7 @@
 """Training a classifier."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import keras
@@ -15,16 +15,15 @@ from keras_leaf.data.cache import cached_arrays
 from keras_leaf.data.class_folders import read_class_folders
 from keras_leaf.data.mirrors import mirrored, with_mirrors
 from keras_leaf.data.photos import load_photo
-from keras_leaf.data.samples import Sample
-from keras_leaf.errors import InputError
+from keras_leaf.data.samples import Sample, name_key
+from keras_leaf.errors import InputError, suggestion
 from keras_leaf.models import pretrained_classifier, stagenet
 from keras_leaf.models.blocks import Shape
 from keras_leaf.models.familiarity import SCOPE
 from keras_leaf.recipe import ClassifyRecipe
-from keras_leaf.training.familiarity import feature_maps, strangeness_of
-from keras_leaf.training.task import Builder, Run, Task
+from keras_leaf.training.familiarity import MOST_PHOTOS, feature_maps, strangeness_of
+from keras_leaf.training.task import Builder, Run, Task, in_batches
 
-VALIDATION_BATCH = 32
 STEEPNESS = 4
 
 
@@ -42,13 +41,17 @@ class ClassifyTask(Task):
         training = [sample for sample in samples if sample.split == "train"]
         self.validation = [sample for sample in samples if sample.split == "val"]
         counts = Counter(sample.label for sample in training)
-        names = sorted(counts)
+        counter = [_class_named(recipe.counter_examples, counts)] if recipe.counter_examples else []
+        recipe.counter_examples = next(iter(counter), None)
+        names = sorted(counts.keys() - set(counter))
         if len(names) < 2:
-            raise InputError(f"{recipe.data}: only one class, '{names[0]}'. Put each class's photos in its own folder.")
-        if untrained := sorted({sample.label for sample in self.validation} - set(names)):
+            raise InputError(f"{recipe.data}: only one class, '{min(names or counts)}'. Give each class a folder.")
+        if untrained := sorted({sample.label for sample in self.validation} - counts.keys()):
             raise InputError(f"{recipe.data}: no training photos of {some_of(untrained)}. Check the folders' names.")
         say(f"{len(names)} classes: {some_of([f'{name} ({counts[name]:,})' for name in names], 12)}.")
-        self.index_of = {name: index for index, name in enumerate(names)}
+        self.index_of = {name: index for index, name in enumerate(names + counter)}
+        if not self.scored(self.validation):
+            raise InputError(f"{recipe.data}: its validation photos are all counter-examples. Add some of the classes.")
         self.size = recipe.model.size
         self.training_shape = (self.size, self.size, 3)
         self.card = Card(
@@ -62,9 +65,16 @@ class ClassifyTask(Task):
         hashes = sorted(photos)
         decoded = cached_arrays(lambda hash: self._fitted(photos[hash].photo_bytes()), hashes, (self.size, hashes))
         self.pixels = dict(zip(hashes, decoded, strict=True))
-        self.card.input.backdrop = plain_backdrop([self.pixels[sample.hash] for sample in training])
+        self.card.input.backdrop = plain_backdrop([self.pixels[sample.hash] for sample in self.scored(training)])
         self.training = training
         self.epoch = training if recipe.split.leaky else balanced(training, recipe.balance)
+
+    @property
+    def logit_names(self) -> list[str]:
+        return list(self.index_of)
+
+    def scored(self, samples: Sequence[Sample]) -> list[Sample]:
+        return [sample for sample in samples if sample.label != self.recipe.counter_examples]
 
     def build(self, shape: Shape, weights: str | None) -> keras.Model:
         model, classes = self.recipe.model, len(self.index_of)
@@ -88,16 +98,22 @@ class ClassifyTask(Task):
         return {"loss": loss, "accuracy": np.mean(logits.argmax(axis=1) == truth)}
 
     def finish(self, network: keras.Model, run: Run) -> keras.Model:
-        temperature = fit_temperature(*self._validation_logits(run))
-        scaled = keras.layers.Rescaling(1 / temperature, dtype="float32", name="temperature")(network.outputs[0])
+        classes, logits = len(self.card.labels), network.outputs[0]
+        found, truth = self._validation_logits(run)
+        temperature = fit_temperature(found[truth < classes, :classes], truth[truth < classes])
+        own = logits[:, :classes] if self.recipe.counter_examples else logits
+        scaled = keras.layers.Rescaling(1 / temperature, dtype="float32", name="temperature")(own)
         probabilities = keras.layers.Softmax(dtype="float32", name="probabilities")(scaled)
         maps = enumerate(feature_maps(network))
         pools = [keras.layers.GlobalAveragePooling2D(name=f"{SCOPE}_pool{place}")(x) for place, x in maps]
-        features = keras.layers.Concatenate(name=f"{SCOPE}_features")([*pools, network.outputs[0]])
+        features = keras.layers.Concatenate(name=f"{SCOPE}_features")([*pools, logits])
         rng = np.random.default_rng(0)
-        shown = ([own[place] for place in rng.permutation(len(own))] for own in (self.training, self.validation))
-        strangeness = strangeness_of(network.inputs[0], features, *(map(self._image, own) for own in shown))
-        familiarity = keras.layers.Activation("sigmoid", name=f"{SCOPE}_share")(-STEEPNESS * strangeness)
+        splits = map(self.scored, (self.training, self.validation))
+        shown = ([self._image(split[place]) for place in rng.permutation(len(split))[:MOST_PHOTOS]] for split in splits)
+        odds = -STEEPNESS * strangeness_of(network.inputs[0], features, *shown)
+        if self.recipe.counter_examples:
+            odds = keras.ops.minimum(odds, keras.ops.max(own, axis=1, keepdims=True) - logits[:, classes:])
+        familiarity = keras.layers.Activation("sigmoid", name=f"{SCOPE}_share")(odds)
         outputs = {"probabilities": probabilities, "familiarity": familiarity}
         return keras.Model(network.inputs[0], outputs, name=network.name)
 
@@ -108,11 +124,14 @@ class ClassifyTask(Task):
         return mirrored(self.pixels[sample.hash], sample.mirror)
 
     def _validation_logits(self, run: Run) -> tuple[np.ndarray, np.ndarray]:
-        count, logits = len(self.validation), []
-        for start in range(0, count, VALIDATION_BATCH):  # the last batch wraps round, so that one graph serves all
-            chosen = [self.validation[index % count] for index in range(start, start + VALIDATION_BATCH)]
-            logits.append(run(np.stack([self._image(sample) for sample in chosen])))
-        return np.concatenate(logits)[:count], np.array([self.index_of[sample.label] for sample in self.validation])
+        logits = in_batches(run, map(self._image, self.validation))
+        return logits, np.array([self.index_of[sample.label] for sample in self.validation])
+
+
+def _class_named(name: str, classes: Collection[str]) -> str:
+    if found := [own for own in classes if name_key(own) == name_key(name)]:
+        return found[0]
+    raise InputError(f"counter_examples: there is no class folder '{name}'. {suggestion(name, classes)}")
 
 
 def balanced(samples: list[Sample], method: str) -> list[Sample]:

@@ -1,16 +1,15 @@
 """Learn what familiar input looks like, from the training and validation photos alone."""
 
 from collections.abc import Iterable
-from itertools import islice
 
 import keras
 import numpy as np
 from keras import KerasTensor, layers
 
 from keras_leaf.models.familiarity import SCOPE, Strangeness
+from keras_leaf.training.task import in_batches
 
-MOST_PHOTOS, MOST_RANK = 2000, 48
-BATCH = 16
+MOST_PHOTOS, MOST_RANK = 2000, 32
 FAMILIAR_DEVIATIONS = 2.5
 ENOUGH_PHOTOS, USUAL_SPREAD = 20, 0.4  # fewer validation photos cannot measure the spread of their log distances
 
@@ -30,7 +29,8 @@ def strangeness_of(
     """Fit a `Strangeness` layer to the features of these images, and apply it."""
     extractor = keras.Model(image, features)
     extractor.jit_compile = keras.backend.backend() == "jax"
-    weights = fit_strangeness(*(_extracted(extractor, images) for images in (training, validation)))
+    extracted = (in_batches(extractor.predict_on_batch, images) for images in (training, validation))
+    weights = fit_strangeness(*(rows.astype(np.float64) for rows in extracted))
     layer = Strangeness(weights[-1].shape[1], name=SCOPE)
     strangeness = layer(features)
     layer.set_weights(weights)
@@ -57,11 +57,3 @@ def _limit(distances: np.ndarray) -> float:
     median, high = np.percentile(distances, [50, 84])
     spread = max(high - median, 0.1) * (1 + 3 / len(distances)) if len(distances) >= ENOUGH_PHOTOS else USUAL_SPREAD
     return float(median + FAMILIAR_DEVIATIONS * spread)
-
-
-def _extracted(extractor: keras.Model, images: Iterable[np.ndarray]) -> np.ndarray:
-    rows, remaining = [], islice(images, MOST_PHOTOS)
-    while batch := list(islice(remaining, BATCH)):  # filled up, so that one graph serves all
-        filled = np.stack(batch + batch[:1] * (BATCH - len(batch))).astype(np.float32)
-        rows.append(extractor.predict_on_batch(filled)[: len(batch)])
-    return np.concatenate(rows).astype(np.float64)

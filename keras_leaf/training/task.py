@@ -1,7 +1,8 @@
 """What the trainer needs to know about a task."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -17,6 +18,15 @@ from keras_leaf.training.augmentation import Augmentation
 
 Builder = Callable[[Shape, int], keras.Model]
 Run = Callable[[np.ndarray], Any]
+BATCH = 16
+
+
+def in_batches(run: Run, images: Iterable[np.ndarray]) -> np.ndarray:
+    """The output for each image. The last batch is filled up, so that one graph serves all."""
+    rows, remaining = [], iter(images)
+    while batch := list(islice(remaining, BATCH)):
+        rows.append(run(np.stack(batch + batch[:1] * (BATCH - len(batch)), dtype=np.float32))[: len(batch)])
+    return np.concatenate(rows)
 
 
 class Task(ABC):
@@ -52,9 +62,17 @@ class Task(ABC):
     def validate(self, run: Run) -> dict[str, float]:
         """Validation figures, `score_name` among them, given a function from images to the network's outputs."""
 
+    @property
+    def logit_names(self) -> list[str]:
+        return self.card.label_names
+
+    def scored(self, samples: Sequence[Sample]) -> list[Sample]:
+        """Those that the finished model can be scored on."""
+        return list(samples)
+
     def output_shape(self, shape: Shape) -> tuple[int, ...]:
         """Of the logits, for a network that has no other output."""
-        return (len(self.card.labels),)
+        return (len(self.logit_names),)
 
     def learner(self, network: keras.Model) -> keras.Model:
         """What is fitted: the network, or its layers wired for training."""
@@ -73,7 +91,7 @@ class Task(ABC):
         policy = keras.config.dtype_policy()
         keras.config.set_dtype_policy(precision)
         try:
-            network = self.builder(shape, len(self.card.labels)) if self.builder else self.build(shape, weights)
+            network = self.builder(shape, len(self.logit_names)) if self.builder else self.build(shape, weights)
         finally:
             keras.config.set_dtype_policy(policy)
         return self.adopted(network, shape) if self.builder else network

@@ -1,3 +1,5 @@
+import shutil
+
 import keras
 import numpy as np
 import pytest
@@ -6,7 +8,7 @@ from sklearn.decomposition import PCA
 import keras_leaf
 from keras_leaf.models.familiarity import Strangeness
 from keras_leaf.training.familiarity import feature_maps, fit_strangeness
-from tests.helpers import leaf
+from tests.helpers import leaf, save
 
 
 def strangers():
@@ -52,3 +54,25 @@ def test_a_nested_backbones_features_are_in_reach():
     image = keras.Input((32, 32, 3))
     network = keras.Model(image, keras.layers.GlobalAveragePooling2D()(backbone(image)))
     assert keras.Model(image, *feature_maps(network)).output_shape == (None, 8, 8, 5)
+
+
+def test_counter_examples_are_doubted_and_never_a_label(class_data, tmp_path):
+    def pale(seed):
+        photo, mask = leaf(seed, "rust", (128, 128))
+        photo[mask == 2] = 235, 235, 225
+        return photo
+
+    data = shutil.copytree(class_data, tmp_path / "data")
+    for seed in range(60):
+        save(data / "a stranger" / f"{seed}.jpg", pale(seed))
+    settings = {"counter_examples": "A_stranger"}
+    run = keras_leaf.fit("demo", data, tmp_path / "run", settings=settings)
+    again = keras_leaf.fit(
+        "demo", class_data, tmp_path / "again", settings={"init": str(run), "steps": 1, "learning_rate": 1e-6}
+    )
+    model = keras_leaf.load(run)
+    model.card.thresholds["min_confidence"] = 0
+    assert model.card.label_names == ["blight", "healthy", "rust"]
+    assert [result.status for result in model.predict([pale(seed) for seed in range(100, 110)])] == ["uncertain"] * 10
+    assert model.card.scores["model.tflite"]["val"]["ok_share"] > 0.8
+    assert keras_leaf.load(again).card.scores["model.tflite"]["val"]["accuracy"] > 0.9
