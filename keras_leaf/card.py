@@ -43,6 +43,7 @@ class Card(BaseModel):
     outputs: list[str]
     thresholds: dict[str, float] = {}
     scores: dict[str, dict[str, dict[str, Any]]] = {}  # model file → split → metric
+    precision: str | None = None  # of the export, or of a run's model.tflite
     parameters: int = 0
     gflops: float | None = None
     best_epoch: float | None = None

@@ -26,13 +26,13 @@ def to_tflite(
             converter.optimizations = [tf.lite.Optimize.DEFAULT]
             converter.target_spec.supported_types = [tf.float16]
         try:
-            content = converter.convert()
+            if precision == "int8":
+                lite = quantised(converter, calibration)
+            else:
+                lite = schema.ModelT.InitFromPackedBuf(converter.convert(), 0)
         except Exception as error:  # the converter has no public error type
             cause = next((line for line in str(error).splitlines() if "TF Select ops" in line), str(error)[:200])
             raise InputError(f"The model does not convert to TFLite's built-in operators: {cause}") from error
-        lite = schema.ModelT.InitFromPackedBuf(content, 0)
-        if precision == "int8":
-            lite = quantised(converter, lite, calibration)
     _name_tensors(lite, card)
     return lite
 

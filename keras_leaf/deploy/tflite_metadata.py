@@ -20,15 +20,19 @@ AXIS_LABELS, VALUE_LABELS = 2, 3
 LABELLING = {"probabilities": AXIS_LABELS, "logits": AXIS_LABELS, "classes": VALUE_LABELS}
 
 
+def packed(lite: schema.ModelT) -> bytes:
+    builder = flatbuffers.Builder()
+    builder.Finish(lite.Pack(builder), file_identifier=b"TFL3")
+    return bytes(builder.Output())
+
+
 def save_with_metadata(lite: schema.ModelT, card: Card, path: Path) -> None:
     lite = copy.copy(lite)
     lite.buffers, lite.metadata = list(lite.buffers), list(lite.metadata or [])
     for name, content in ((CARD_KEY, card.to_json().encode()), ("TFLITE_METADATA", _standard_metadata(card))):
         lite.metadata.append(schema.MetadataT(name=name, buffer=len(lite.buffers)))
         lite.buffers.append(schema.BufferT(data=np.frombuffer(content, np.uint8)))
-    builder = flatbuffers.Builder()
-    builder.Finish(lite.Pack(builder), file_identifier=b"TFL3")
-    path.write_bytes(builder.Output())
+    path.write_bytes(packed(lite))
     with zipfile.ZipFile(path, "a") as archive:  # the standard keeps labels in a zip at the file's end
         archive.writestr(zipfile.ZipInfo(LABEL_FILE), "".join(f"{name}\n" for name in card.label_names))
 

@@ -1,20 +1,26 @@
 """The proof that an export gives what Keras gives."""
 
 import io
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
+from timeit import timeit
 
 import numpy as np
 from PIL import ExifTags, Image
 
 from keras_leaf.console import counted, say
+from keras_leaf.data.copies import identify
 from keras_leaf.data.drawn import DISEASES, draw_leaf
 from keras_leaf.data.samples import Sample
 from keras_leaf.errors import InputError
 from keras_leaf.files import make_output_folder
-from keras_leaf.inference.predictor import Predictor
+from keras_leaf.inference.predictor import Evaluation, Predictor
+from keras_leaf.parallel import parallel_map
 from keras_leaf.reports.report import percent
+
+CALIBRATION_PHOTOS = 100
+OK_MARGIN = 0.03  # of the validation photos
 
 
 def drawn_photos(predictor: Predictor) -> list[np.ndarray]:
@@ -37,14 +43,35 @@ def check_outputs(
 def check_scores(
     original: Predictor, exported: Predictor, samples: Sequence[Sample], target: Path, accept: bool
 ) -> None:
+    before, after = (model.score(samples) for model in (original, exported))
     name = original.score_name
-    before, after = (model.score(samples).metrics[name] for model in (original, exported))
-    say(f"Validation {name} on {counted(len(samples), 'photo')}: Keras {percent(before)}, export {percent(after)}.")
-    if before - after > original.margin and not accept:
-        raise InputError(
-            f"{target}: not written, as it loses {100 * (before - after):.2f} points of {name}, and the margin is "
-            f"{100 * original.margin:g}. Try a wider --precision, or add --accept-loss."
-        )
+    scores = f"Keras {percent(before.metrics[name])}, export {percent(after.metrics[name])}"
+    say(f"Validation {name} on {counted(len(samples), 'photo')}: {scores}.")
+    if (fault := shortfall(original, before, after)) and not accept:
+        raise InputError(f"{target}: not written, as it {fault}. Try a wider --precision, or add --accept-loss.")
+
+
+def shortfall(model: Predictor, before: Evaluation, after: Evaluation) -> str:
+    """How a rounded model falls short, if it does. Rounding can keep the labels and still upset the doubts."""
+    loss = before.metrics[model.score_name] - after.metrics[model.score_name]
+    if loss > model.margin:
+        return f"loses {100 * loss:.2f} points of {model.score_name}, and the margin is {100 * model.margin:g}"
+    was, now = (sum(row.get("status") == "ok" for row in evaluation.rows) for evaluation in (before, after))
+    if abs(now - was) > max(1, OK_MARGIN * len(before.rows)):
+        return f"marks {now:,} of {len(before.rows):,} photos ok, and the float model {was:,}"
+    return ""
+
+
+def calibration_inputs(model: Predictor, training: Sequence[Sample]) -> tuple[list[Sample], list[np.ndarray]]:
+    """Some of the training photos, and an input from each."""
+    rng = np.random.default_rng(0)
+    chosen = identify([training[index] for index in rng.permutation(len(training))[:CALIBRATION_PHOTOS]])[0]
+
+    def central(sample: Sample) -> np.ndarray:
+        tiles = model.inputs(sample.photo_bytes())
+        return tiles[len(tiles) // 2]
+
+    return chosen, list(parallel_map(central, chosen, "Calibrating"))
 
 
 def write_reference(exported: Predictor, folder: Path) -> None:
@@ -61,10 +88,7 @@ def write_reference(exported: Predictor, folder: Path) -> None:
     )
 
 
-def milliseconds(work: Callable[[], object]) -> float:
-    times = []
-    for _ in range(11):
-        began = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - began)
-    return 1000 * float(np.median(times))
+def milliseconds(models: Sequence[Predictor], image: np.ndarray) -> list[float]:
+    """What each takes for one input. They take turns, so that a busy machine slows them alike."""
+    times = [[timeit(partial(model.runtime.outputs, image), number=1) for model in models] for _ in range(11)]
+    return (1000 * np.median(times, axis=0)).tolist()

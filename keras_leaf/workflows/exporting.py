@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from keras_leaf.console import say
-from keras_leaf.data.copies import identify
 from keras_leaf.data.held_out import recorded_among
 from keras_leaf.data.samples import Sample
 from keras_leaf.errors import InputError
@@ -16,16 +15,21 @@ from keras_leaf.files import staging
 from keras_leaf.inference.loading import ModelName, find_run, is_in_run, load, split_file
 from keras_leaf.inference.predictor import Predictor
 from keras_leaf.inference.runtimes import open_runtime
-from keras_leaf.parallel import parallel_map
 from keras_leaf.recipe import load_recipe
 from keras_leaf.workflows.evaluation import choose_photos, record_of
-from keras_leaf.workflows.export_checks import check_outputs, check_scores, drawn_photos, milliseconds, write_reference
+from keras_leaf.workflows.export_checks import (
+    calibration_inputs,
+    check_outputs,
+    check_scores,
+    drawn_photos,
+    milliseconds,
+    write_reference,
+)
 from keras_leaf.workflows.run_folder import PathName
 
 SUFFIX_OF_FORMAT = {"savedmodel": "", "tflite": ".tflite", "onnx": ".onnx"}
 # The largest difference from Keras, as a share of the largest output, that rounding explains.
 TOLERANCE = {"float32": 0.002, "float16": 0.05}
-CALIBRATION_PHOTOS = 200
 SAVED_MODEL_PARTS = {"saved_model.pb", "fingerprint.pb", "variables", "assets", "assets.extra"}
 
 
@@ -40,17 +44,16 @@ def export_model(
     """Write the model, with its split record and a reference photo beside it, and return its path."""
     run, target = find_run(model), _target(Path(out), format, precision)
     original = load(run / "model.keras")
-    original.card.scores = {}  # they are those of the run's own file
+    original.card.precision, original.card.scores = precision, {}  # the scores are those of the run's own file
     folder = Path(data) if data else _data_of(run)
     if precision == "int8" and not folder:
         raise InputError(f"{model}: int8 needs photos to calibrate on and to score with. Add --data DIR.")
     # A float32 file that matches Keras has its scores, so it is scored only when asked.
     found = original.read_data(folder) if folder and (data or precision != "float32") else []
     validation = choose_photos(original, found, folder, "val").samples if folder and found else []
-    calibration = []
+    calibration: list[np.ndarray] = []
     if folder and precision == "int8":
-        chosen = _to_calibrate_on(original, found, folder)
-        calibration = list(parallel_map(lambda sample: original.inputs(sample.photo_bytes())[0], chosen, "Calibrating"))
+        chosen, calibration = calibration_inputs(original, _to_calibrate_on(original, found, folder))
         used = {sample.hash for sample in chosen}
         if not (validation := [sample for sample in validation if sample.hash not in used]):
             raise InputError(f"{folder}: too few photos to calibrate int8 on some and score on others. Give more.")
@@ -70,7 +73,7 @@ def export_model(
         if (run / "split.csv").is_file():
             shutil.copyfile(run / "split.csv", split_file(path))
         size = sum(file.stat().st_size for file in [path, *path.rglob("*")] if file.is_file())
-        latency = milliseconds(lambda: exported.runtime.outputs(inputs[0]))
+        (latency,) = milliseconds([exported], inputs[0])
         for made in sorted(scratch.iterdir(), reverse=True):  # the model last
             if (old := target.parent / made.name).is_dir():
                 old.rename(scratch / f"old-{made.name}")
@@ -112,8 +115,7 @@ def _to_calibrate_on(predictor: Predictor, found: Sequence[Sample], folder: Path
     training = training or [sample for sample in found if sample.split is None][::2]
     if not training:
         raise InputError(f"{folder}: it has no training photos to calibrate int8 on. Give the whole data set.")
-    order = np.random.default_rng(0).permutation(len(training))[:CALIBRATION_PHOTOS]
-    return identify([training[index] for index in order])[0]
+    return training
 
 
 def _write(format: str, original: Any, path: Path, precision: str, calibration: Sequence[np.ndarray]) -> None:

@@ -16,16 +16,14 @@ from keras_leaf.data.split_record import read_split, write_split
 from keras_leaf.data.splits import assign_splits
 from keras_leaf.data.tables import write_table
 from keras_leaf.errors import InputError
-from keras_leaf.files import make_output_folder, whole, write_text
-from keras_leaf.inference.loading import find_run, predictor_type, read_card
-from keras_leaf.inference.runtimes import Keras, open_runtime
-from keras_leaf.recipe import Recipe
+from keras_leaf.files import make_output_folder, write_text
+from keras_leaf.inference.loading import find_run, read_card
+from keras_leaf.inference.runtimes import Keras
+from keras_leaf.recipe import Recipe, load_recipe
 from keras_leaf.reports.plots import plot_curves
-from keras_leaf.reports.report import report_for
 from keras_leaf.workflows.run_folder import PathName, recipe_for_run, run_folder
 
 if TYPE_CHECKING:
-    from keras_leaf.card import Card
     from keras_leaf.training.task import Builder, Task
     from keras_leaf.training.trainer import Trainer
 
@@ -83,7 +81,7 @@ def _fit(source: PathName, changes: Mapping[str, Any], folder: Path, model: "Bui
     make_output_folder(folder)
     write_split(folder / "split.csv", record)
     write_text(folder / "config.yaml", plan.to_yaml())  # from here on, the run can be resumed
-    _train(trainer, [sample for sample in samples if sample.split == "val"], folder)
+    _train(trainer, task.scored(samples), folder)
 
 
 def _split(found: list[Sample], recipe: Recipe) -> tuple[list[Sample], list[Sample]]:
@@ -104,8 +102,9 @@ def _placing(samples: Sequence[Sample]) -> set[tuple[str, str, str | None]]:
     return {(sample.hash, sample.label, sample.split) for sample in samples}
 
 
-def _train(trainer: "Trainer", validation: list[Sample], folder: Path) -> None:
+def _train(trainer: "Trainer", samples: list[Sample], folder: Path) -> None:
     from keras_leaf.training import checkpoint
+    from keras_leaf.workflows.saving import save_run
 
     task, recipe = trainer.task, trainer.recipe
     say(f"Training {trainer.deployed.count_params():,} parameters for {recipe.steps:,} steps, into {folder}.")
@@ -117,7 +116,7 @@ def _train(trainer: "Trainer", validation: list[Sample], folder: Path) -> None:
     card.credit, card.limits, card.leaky_split = recipe.credit, recipe.limits, recipe.split.leaky
     card.parameters, card.best_epoch = model.count_params(), progress.best["epoch"]
     card.finished = progress.step == recipe.steps
-    _save(model, card, validation, folder)
+    save_run(model, card, samples, folder, try_int8=recipe.int8 and card.finished)
     if not card.finished:
         say(f"Stopped. {folder} holds the best model so far. Go on with: keras-leaf train --out {folder} --resume")
         raise KeyboardInterrupt
@@ -132,35 +131,6 @@ def _initialiser(task: "Task") -> Callable[[Any], None] | None:
         return None
     earlier = find_run(task.recipe.init)
     source, old_labels = Keras(earlier / "model.keras").model, read_card(earlier).label_names
-    return lambda network: copy_weights(source, old_labels, network, task.card.label_names, earlier)
-
-
-def _save(model: Any, card: "Card", validation: list[Sample], folder: Path) -> None:
-    """Write the model files, score the one that `predict` will run, and write the card last."""
-    import keras
-
-    with whole(folder / "model.keras") as path:
-        model.save(path)
-    used, lite = folder / "model.keras", None
-    (folder / "model.tflite").unlink(missing_ok=True)  # of the weights before a resume
-    if keras.backend.backend() == "tensorflow":
-        from keras_leaf.deploy.tflite import count_gflops, to_tflite
-        from keras_leaf.deploy.tflite_metadata import save_with_metadata
-
-        try:
-            lite = to_tflite(model, card)
-        except InputError as error:
-            say(f"{error} The run keeps model.keras only.")
-        else:
-            used, card.gflops = folder / "model.tflite", count_gflops(lite)
-            with whole(used) as path:
-                save_with_metadata(lite, card, path)
-    predictor = predictor_type(card.task)(card, open_runtime(used), used)
-    metrics = predictor.score(validation).metrics
-    say(f"Validation scores of {used}, with the weights of epoch {card.best_epoch:g}:")
-    say(report_for(predictor).table(metrics))
-    card.record_scores(used.name, "val", metrics)
-    if lite:
-        with whole(used) as path:
-            save_with_metadata(lite, card, path)
-    write_text(folder / "card.json", card.to_json())
+    if counter := getattr(load_recipe(earlier / "config.yaml"), "counter_examples", None):
+        old_labels.append(counter)
+    return lambda network: copy_weights(source, old_labels, network, task.logit_names, earlier)

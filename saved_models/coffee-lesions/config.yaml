@@ -42,6 +42,7 @@ learning_rate: 0.003
 schedule: cosine
 weight_decay: 0.02
 precision: float32
+int8: true
 augment:
 - SquareSymmetry
 - Affine:

@@ -32,6 +32,7 @@ learning_rate: 0.0012
 schedule: cosine
 weight_decay: 0.05
 precision: float32
+int8: true
 augment:
 - RandomBrightnessContrast:
     brightness_limit: 0.15

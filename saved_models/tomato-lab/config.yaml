@@ -40,6 +40,7 @@ learning_rate: 0.0006
 schedule: cosine
 weight_decay: 0.05
 precision: float32
+int8: true
 augment:
 - SquareSymmetry
 - Affine:
@@ -59,3 +60,4 @@ augment:
 balance: repeat
 label_smoothing: 0.1
 min_confidence: 0.6
+counter_examples: null

@@ -1,5 +1,6 @@
 import shutil
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,10 +11,14 @@ from ai_edge_litert.interpreter import Interpreter
 import keras_leaf
 from keras_leaf import models
 from keras_leaf.card import Card, Input
+from keras_leaf.data.split_record import read_split
 from keras_leaf.deploy import tflite
 from keras_leaf.deploy.onnx_file import write_onnx
+from keras_leaf.inference.predictor import Evaluation
 from keras_leaf.inference.runtimes import open_runtime
 from keras_leaf.recipe import load_recipe
+from keras_leaf.workflows import saving
+from keras_leaf.workflows.export_checks import shortfall
 from tests.helpers import leaf
 
 OFFERED = [("savedmodel", "float32"), ("onnx", "float32"), *(("tflite", p) for p in ("float32", "float16", "int8"))]
@@ -22,6 +27,10 @@ OFFERED = [("savedmodel", "float32"), ("onnx", "float32"), *(("tflite", p) for p
 def assert_runs_on_phones(path):
     lite = schema.ModelT.InitFromPackedBuf(path.read_bytes(), 0)
     assert not any(code.customCode for code in lite.operatorCodes)
+    graph = lite.subgraphs[0]
+    for operator in graph.operators:  # boxes are sliced, and 256 levels would blur them
+        if lite.operatorCodes[operator.opcodeIndex].builtinCode == schema.BuiltinOperator.STRIDED_SLICE:
+            assert graph.tensors[operator.outputs[0]].type != schema.TensorType.INT8
     assert max(len(tensor.shape) for tensor in lite.subgraphs[0].tensors if tensor.shape is not None) <= 4
 
 
@@ -31,7 +40,7 @@ def test_an_export_stands_alone_and_gives_keras_answers(task, format, precision,
     run = request.getfixturevalue(task)
     path = keras_leaf.export_model(run, format, tmp_path / "exported", precision, accept_loss=precision == "int8")
     original, exported = keras_leaf.load(run / "model.keras"), keras_leaf.load(path)
-    assert exported.card.labels == original.card.labels
+    assert (exported.card.labels, exported.card.precision) == (original.card.labels, precision)
     reference = tmp_path / f"{path.name}.reference"
     (image,) = exported.inputs(reference / "photo.jpg")
     assert image.tobytes() == (reference / "input.u8").read_bytes()
@@ -104,3 +113,31 @@ def test_int8_is_refused_without_data_and_a_users_folder_is_kept(classifier_run,
     assert status == 2 and "--data" in printed
     assert command("export", run, "--format=savedmodel", "--out", run)[0] == 2
     assert (run / "model.keras").is_file()
+
+
+@pytest.mark.parametrize(
+    ("accuracy", "ok", "fault"), [(0.895, 88, ""), (0.885, 90, "loses 1.50 points"), (0.9, 86, "marks 86 of 100")]
+)
+def test_rounding_may_cost_neither_the_score_nor_the_statuses(accuracy, ok, fault, classifier_run):
+    def evaluation(accuracy, ok):
+        return Evaluation({"accuracy": accuracy}, [{"status": "ok"}] * ok + [{"status": "uncertain"}] * (100 - ok), [])
+
+    found = shortfall(keras_leaf.load(classifier_run), evaluation(0.9, 90), evaluation(accuracy, ok))
+    assert found.startswith(fault) and bool(found) == bool(fault)
+
+
+@pytest.mark.parametrize(
+    ("fault", "times", "kept"), [("", (2, 1), "int8"), ("", (1, 1), "float32"), ("loses", (2, 1), "float32")]
+)
+def test_a_run_keeps_int8_only_if_it_is_as_good_and_faster(
+    fault, times, kept, classifier_run, class_data, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(saving, "LEAST_TO_JUDGE_INT8", 1)
+    monkeypatch.setattr(saving, "milliseconds", lambda *_: times)
+    monkeypatch.setattr(saving, "shortfall", lambda *_: fault)
+    model = keras_leaf.load(classifier_run / "model.keras")
+    samples = [replace(sample, path=class_data / sample.file) for sample in read_split(classifier_run / "split.csv")]
+    saving.save_run(model.runtime.model, model.card, samples, tmp_path, try_int8=True)
+    saved = keras_leaf.load(tmp_path)
+    assert saved.card.precision == kept and saved.card.scores["model.tflite"]["val"]["accuracy"] > 0.9
+    assert Interpreter(str(saved.path)).get_input_details()[0]["dtype"] == (np.uint8 if kept == "int8" else np.float32)
