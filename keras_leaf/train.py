@@ -17,7 +17,14 @@ def command(arguments: list[str]) -> int:
     parser.add_argument("--init", metavar="MODEL", help="start from this run folder or shipped model")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="change a recipe key")
     parser.add_argument("--resume", action="store_true", help="go on with an unfinished run")
+    parser.add_argument("--distributed", action="store_true", help="join the other processes of a JAX job")
     options = parser.parse_args(arguments)
+    if options.distributed:
+        if not options.out:
+            raise InputError("--distributed: the processes need one run folder. Add --out RUN.")
+        from keras_leaf.training.devices import join_processes
+
+        join_processes()
 
     from keras_leaf.recipe import parse_yaml
     from keras_leaf.workflows.fitting import fit

@@ -1,4 +1,5 @@
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -7,6 +8,7 @@ from keras_leaf.__main__ import main
 from keras_leaf.data.drawn import write_drawn_classes
 from keras_leaf.framework import start_keras
 from tests.helpers import write_drawn_lesions, write_drawn_scenes
+from tests.workflows.on_devices import run_all
 
 start_keras()
 
@@ -50,6 +52,23 @@ def organ_run(organ_data, tmp_path_factory):
     settings = {"model.weights": None, "model.backbone": "mobilenetv4-small", "model.freeze": 0, "model.width": 32}
     settings |= {"masks": "boxes", "steps": 240, "validate_every": 2000, "learning_rate": 0.003}
     return keras_leaf.fit("organs", organ_data, tmp_path_factory.mktemp("runs") / "organs", settings=settings)
+
+
+@pytest.fixture(scope="session")
+def device_runs(class_data, lesion_data, organ_data, tmp_path_factory):
+    with ThreadPoolExecutor(1) as pool:
+        yield pool.submit(run_all, tmp_path_factory.mktemp("devices"), class_data, lesion_data, organ_data)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def head_start(request, own_cache):
+    """The runs on several devices use the core that the other tests leave idle."""
+    if any("device_runs" in item.fixturenames for item in request.session.items):
+        request.getfixturevalue("device_runs")
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: "device_runs" in item.fixturenames)
 
 
 @pytest.fixture

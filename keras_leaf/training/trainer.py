@@ -2,6 +2,7 @@
 
 import math
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -16,7 +17,8 @@ from keras_leaf.console import progress_bar, say
 from keras_leaf.errors import InputError
 from keras_leaf.recipe import Recipe
 from keras_leaf.training import checkpoint
-from keras_leaf.training.feed import batch, feed
+from keras_leaf.training.devices import Devices
+from keras_leaf.training.feed import batch, batch_maker, feed
 from keras_leaf.training.fused_norm import fuse_norms
 from keras_leaf.training.hardware import fastest_precision, has_gpu
 from keras_leaf.training.task import Task
@@ -26,10 +28,11 @@ TIMED_STEPS = 12
 
 
 class Trainer:
-    def __init__(self, task: Task, initialise: Callable[[keras.Model], None] | None = None) -> None:
+    def __init__(self, task: Task, devices: Devices, initialise: Callable[[keras.Model], None] | None = None) -> None:
         """`initialise` replaces the recipe's pretrained weights."""
-        self.task, self.recipe = task, task.recipe
-        batch(task, 0)  # a mistake in the augmentation shows now, before anything is written
+        self.task, self.recipe, self.devices = task, task.recipe, devices
+        self.places = devices.share(self.recipe.batch_size)
+        batch(task, self.places, 0)  # a mistake in the augmentation shows now, before anything is written
         # Validation and users get float32 at the full input size, whatever the network trains with.
         self.deployed = task.network(task.input_shape)
         self.deployed.jit_compile = keras.backend.backend() == "jax"
@@ -37,11 +40,12 @@ class Trainer:
             self.recipe.precision = fastest_precision(self.deployed)
         keras.utils.set_random_seed(self.recipe.seed)
         weights = None if initialise else self.recipe.model.weights
-        self.network = task.network(task.training_shape, self.recipe.precision, weights)
+        with devices.scope():
+            self.network = task.network(task.training_shape, self.recipe.precision, weights)
+            self.learner = task.learner(self.network)
         if initialise:
             initialise(self.network)
         fuse_norms(self.network)
-        self.learner = task.learner(self.network)
         self.epoch_steps = math.ceil(max(len(task.epoch), self.recipe.min_epoch_size) / self.recipe.batch_size)
         self.round_steps = math.ceil((self.recipe.validate_every or 0) / self.recipe.batch_size) or self.epoch_steps
         self.stopping = False
@@ -55,12 +59,15 @@ class Trainer:
             by_epochs = self.recipe.epochs * self.epoch_steps
             minutes = self.recipe.minutes
             self.recipe.steps = self._steps_until(started + 60 * minutes) if minutes else by_epochs
+        self.recipe.steps = self.devices.agreed(self.recipe.steps)
 
     def train(self, folder: Path, on_round: Callable[[checkpoint.Progress], None]) -> checkpoint.Progress:
         """Train to the end or to Ctrl-C, and leave the best weights in `deployed`."""
         steps = self.recipe.steps or 0
         self._compile(steps)
         progress = checkpoint.restore(folder, self.learner)
+        if self.devices.agreed(progress.step) != progress.step:
+            raise InputError(f"{folder}: its checkpoint is not the first process's. Resume from a shared folder.")
         bar = progress_bar("Training", steps, "step")
         bar.update(progress.step)
         with bar, self._stopping_on_interrupt():
@@ -70,6 +77,8 @@ class Trainer:
                 progress.step += taken
                 row = {"epoch": round(progress.step / self.epoch_steps, 2), "step": progress.step, "loss": loss}
                 self._validate(row, progress)
+                if self.devices.rank:
+                    continue
                 if not self.stopping:  # a resumed run goes on from the last whole round
                     checkpoint.save(folder, self.learner, progress)
                 on_round(progress)
@@ -97,9 +106,11 @@ class Trainer:
             progress.best, progress.best_weights = row, weights
 
     def _compile(self, steps: int) -> None:
-        jit = has_gpu() or keras.backend.backend() == "jax"  # XLA is slower than oneDNN on a CPU
-        self.learner.compile(_optimizer(self.recipe, steps), self.task.loss(), jit_compile=jit)
-        self.learner.optimizer.build(self.learner.trainable_variables)
+        # In TensorFlow, XLA is slower than oneDNN on a CPU, and cannot span mirrored devices.
+        jit = keras.backend.backend() == "jax" or (has_gpu() and self.devices.count == 1)
+        with self.devices.scope():
+            self.learner.compile(_optimizer(self.recipe, steps), self.task.loss(), jit_compile=jit)
+            self.learner.optimizer.build(self.learner.trainable_variables)
 
     def _fit(self, steps: range, on_step: Callable[[], Any]) -> tuple[float, int]:
         """The mean loss, and the number of steps taken."""
@@ -112,8 +123,10 @@ class Trainer:
             self.learner.stop_training = self.stopping or not math.isfinite(logs["loss"])
 
         callback = keras.callbacks.LambdaCallback(on_train_batch_end=after_step)
-        batches = feed(self.task, steps)
-        fitted = self.learner.fit(batches, steps_per_epoch=len(steps), callbacks=[callback], shuffle=False, verbose=0)
+        forked = has_gpu() and sys.platform == "linux"
+        with batch_maker(self.task, self.places, forked) as make, self.devices.scope():
+            settings = {"steps_per_epoch": len(steps), "callbacks": [callback], "shuffle": False, "verbose": 0}
+            fitted = self.learner.fit(feed(make, steps), **settings)
         return fitted.history["loss"][0], taken
 
     def _steps_until(self, deadline: float) -> int:
@@ -130,13 +143,13 @@ class Trainer:
         for variable, value in zip(variables, before, strict=True):
             variable.assign(value)
         step = (times[-1] - times[3]) / (TIMED_STEPS - 3) + (now - validating + 0.5) / self.round_steps
-        tracing = times[1] - times[0]  # paid again to train, and about twice more to convert
-        return max(TIMED_STEPS, int((deadline - now - 3 * tracing) / step))
+        tracing = times[1] - times[0]  # paid again to train, and about three times more to convert
+        return max(TIMED_STEPS, int((deadline - now - 4 * tracing) / step))
 
     @contextmanager
     def _stopping_on_interrupt(self) -> Iterator[None]:
-        """The first Ctrl-C ends training after the current step. A second one ends the program."""
-        if threading.current_thread() is not threading.main_thread():
+        """The first Ctrl-C ends training after the current step, unless other processes wait for the next one."""
+        if threading.current_thread() is not threading.main_thread() or self.devices.processes > 1:
             yield
             return
 
