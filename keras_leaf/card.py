@@ -48,6 +48,7 @@ class Card(BaseModel):
     gflops: float | None = None
     best_epoch: float | None = None
     finished: bool = True
+    recorded_photos: int | None = None  # the rows of split.csv, which a cut-off copy would lack
     leaky_split: bool = False
     credit: str = ""
     limits: str = ""

@@ -10,6 +10,8 @@ from pathlib import Path
 from keras_leaf.errors import InputError
 
 OUTPUT_MARKER = ".keras-leaf-output"
+STAGING = ".partial-"
+CLUTTER = ("__MACOSX", "@eaDir", "$RECYCLE.BIN")
 
 
 def bundled(name: str) -> Path:
@@ -36,7 +38,7 @@ def walk(folder: Path) -> list[Path]:
 
 def _walk(folder: Path, ancestors: tuple[Path, ...], found: list[Path]) -> None:
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-        if entry.name.startswith(".") or entry.name == "__MACOSX":
+        if entry.name.startswith(".") or entry.name in CLUTTER:
             continue
         path = folder / entry.name
         if not entry.is_dir():
@@ -56,7 +58,7 @@ def make_output_folder(folder: Path) -> None:
 def staging(parent: Path) -> Iterator[Path]:
     """A hidden scratch folder on the same disk as `parent`, so that a rename out of it is atomic."""
     parent.mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(prefix=".partial-", dir=parent))
+    scratch = Path(tempfile.mkdtemp(prefix=STAGING, dir=parent))
     try:
         yield scratch
     finally:
@@ -67,7 +69,10 @@ def staging(parent: Path) -> Iterator[Path]:
 def whole(target: Path) -> Iterator[Path]:
     """Yield a path to write a file or folder to. It becomes `target` only if the block succeeds."""
     with staging(target.parent) as scratch:
-        yield scratch / target.name
+        try:
+            yield scratch / target.name
+        except OSError as error:  # a full disk's error names no file
+            raise OSError(error.errno, error.strerror or str(error), error.filename or str(target)) from error
         (scratch / target.name).replace(target)
 
 

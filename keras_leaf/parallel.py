@@ -1,19 +1,28 @@
 """Use every core. Decoders and runtimes release the GIL, so threads are enough."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, TypeVar
 
 from keras_leaf.console import with_progress
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+HUGE_PIXELS = 50_000_000
+_huge = threading.RLock()
 
 
 def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def turn_for(pixels: int) -> AbstractContextManager[Any]:
+    """Work on huge pictures takes turns, so that its memory does not grow with the cores."""
+    return _huge if pixels > HUGE_PIXELS else nullcontext()
 
 
 def parallel_map(work: Callable[[Item], Result], items: Sequence[Item], description: str) -> Iterator[Result]:

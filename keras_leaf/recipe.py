@@ -164,10 +164,10 @@ def load_recipe(source: str | Path, settings: Mapping[str, Any] | None = None) -
         raise InputError(f"{source}: {_explain(error, RECIPE_OF_TASK[task])}") from None
 
 
-def parse_yaml(text: str, source: object) -> Any:
+def parse_yaml(text: str, source: object, as_text: bool = False) -> Any:
     try:
-        return yaml.load(text, _Loader)
-    except yaml.YAMLError as error:
+        return yaml.load(text, yaml.BaseLoader if as_text else _Loader)
+    except (yaml.YAMLError, ValueError) as error:
         problem = " ".join(str(getattr(error, "problem", error)).split())
         line = f", line {mark.line + 1}" if (mark := getattr(error, "problem_mark", None)) else ""
         raise InputError(f"{source}{line}: not valid YAML ({problem}). Check the indents and quotes.") from None

@@ -17,7 +17,7 @@ from keras_leaf.files import staging
 from keras_leaf.parallel import parallel_map
 
 Item = TypeVar("Item")
-LAYOUT_VERSION = 1
+LAYOUT_VERSION = 2
 MAX_BYTES = 20 * 10**9
 ABANDONED_AFTER_SECONDS = 24 * 3600
 
@@ -31,6 +31,8 @@ def cached_arrays(
 ) -> list[np.ndarray]:
     """One read-only uint8 array for each item. `key` is all that they depend on: contents and settings."""
     entry = cache_folder() / hashlib.sha256(json.dumps([LAYOUT_VERSION, key]).encode()).hexdigest()[:32]
+    if entry.is_dir() and not _is_whole(entry):
+        shutil.rmtree(entry, ignore_errors=True)
     if not entry.is_dir():
         _write(entry, decode, items, doing)
         _evict(keep=entry)
@@ -39,6 +41,12 @@ def cached_arrays(
     pixels = np.asarray(np.memmap(entry / "pixels", np.uint8, "r"))
     pieces = np.split(pixels, np.cumsum(shapes.prod(axis=1))[:-1])
     return [piece.reshape(shape) for piece, shape in zip(pieces, shapes, strict=True)]
+
+
+def _is_whole(entry: Path) -> bool:
+    with suppress(OSError, ValueError, EOFError):
+        return bool(np.load(entry / "shapes.npy").prod(axis=1).sum() == (entry / "pixels").stat().st_size)
+    return False
 
 
 def _write(entry: Path, decode: Callable[[Item], np.ndarray], items: Sequence[Item], doing: str) -> None:

@@ -6,26 +6,26 @@ from pathlib import Path
 from unicodedata import normalize
 
 from keras_leaf.console import counted, say, some_of
-from keras_leaf.data.photos import is_photo
+from keras_leaf.data.photo_files import photos_among
 from keras_leaf.data.samples import Sample, name_key, split_in, split_named
 from keras_leaf.errors import InputError
 from keras_leaf.files import walk
 
 
 def read_class_folders(folder: Path) -> list[Sample]:
-    paths = [path for path in walk(folder) if is_photo(path)]
+    paths = photos_among(walk(folder))
     variants = {path.parent.parent for path in paths}
     if {"color", "grayscale"} <= {variant.name for variant in variants}:  # PlantVillage has each photo three times
         paths = [path for path in paths if path.parent.parent.name == "color"]
     if not paths:
         raise InputError(f"{folder}: no photos found. Put them in a folder for each class.")
     files = [path.relative_to(folder) for path in paths]
-    wrappers = _wrapper_depth(files)
+    folders = [[part for part in file.parts[:-1] if not split_named(part)] for file in files]
+    wrappers = _wrapper_depth(files, folders)
     spelling: dict[str, str] = {}
     samples, loose = [], []
-    for path, file in zip(paths, files, strict=True):
-        names = [part for part in file.parts[wrappers:-1] if not split_named(part)]
-        if names:
+    for path, file, parts in zip(paths, files, folders, strict=True):
+        if names := parts[wrappers:]:
             label = spelling.setdefault(name_key(names[0]), normalize("NFC", names[0]).strip())
             samples.append(Sample(file.as_posix(), path, split_in(file), label))
         else:
@@ -37,12 +37,16 @@ def read_class_folders(folder: Path) -> list[Sample]:
     return samples
 
 
-def _wrapper_depth(files: Sequence[Path]) -> int:
-    """How many folders hold nothing but the data set, as after unzipping."""
+def _wrapper_depth(files: Sequence[Path], folders: Sequence[list[str]]) -> int:
+    """How many folders hold nothing but the data set, as after unzipping. `folders` lack those of the splits."""
     depth = 0
-    while len({file.parts[depth] for file in files}) == 1 and all(len(file.parts) > depth + 2 for file in files):
+    while len({parts[depth] for parts in folders if len(parts) > depth}) == 1:
         depth += 1
-    return depth
+    if any(len(parts) > depth for parts in folders):
+        return depth
+    # There is one class: the folder after the split's, or else the last that holds all its photos.
+    split = next((place for place, part in enumerate(files[0].parts[:-1]) if split_named(part)), None)
+    return max(0, min(map(len, filter(None, folders)), default=0) - 1 if split is None else min(split, depth - 1))
 
 
 def match_classes(found: Iterable[str], known: Sequence[str]) -> dict[str, int]:

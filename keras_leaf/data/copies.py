@@ -27,6 +27,13 @@ def content_hash(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:16]
 
 
+def label_hashes(samples: Sequence[Sample]) -> list[str]:
+    """Of each sample's label file. A photo in a class folder has none."""
+    sources = [sample.annotation and sample.annotation.outlines.source for sample in samples]
+    hash_of = {source: content_hash(source.read_bytes()) if source else "" for source in set(sources)}
+    return [hash_of[source] for source in sources]
+
+
 def fingerprint(data: bytes) -> str:
     pixels = load_photo(data, (THUMBNAIL, THUMBNAIL)).pixels.astype(np.float32)
     spectrum = COSINES @ (pixels @ np.array([0.299, 0.587, 0.114], np.float32)) @ COSINES.T

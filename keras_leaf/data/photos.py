@@ -1,50 +1,33 @@
-"""Finding and decoding photos. Training and prediction both get their pixels from `load_photo`."""
+"""Decoding photos. Training and prediction both get their pixels from here."""
 
 import io
-import os
-import struct
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
-from keras_leaf.console import counted, say, some_of
-from keras_leaf.errors import InputError, UnreadablePhoto
-from keras_leaf.files import walk
+from keras_leaf.data.colours import in_srgb, opaque
+from keras_leaf.errors import UnreadablePhoto
+from keras_leaf.parallel import turn_for
 
 Size = tuple[int, int]  # width, height
 Source = Path | bytes | np.ndarray
-PhotoInput = str | os.PathLike[str] | np.ndarray
 
-EXTENSIONS = {
-    ".jpg",
-    ".jpeg",
-    ".jpe",
-    ".jfif",
-    ".gif",
-    ".avif",
-    ".png",
-    ".webp",
-    ".bmp",
-    ".tif",
-    ".tiff",
-    ".heic",
-    ".heif",
-}
-UNSUPPORTED = {".dng", ".cr2", ".cr3", ".nef", ".arw", ".orf", ".raf", ".rw2", ".jxl", ".jp2"}
 MAX_PIXELS = 250_000_000
 MAX_BYTES = 2**31
+JPEG_END = b"\xff\xd9"
+# For each EXIF orientation: what makes the photo upright, and whether that reverses its stored x and y.
 UPRIGHT = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
+    2: (Image.Transpose.FLIP_LEFT_RIGHT, (True, False)),
+    3: (Image.Transpose.ROTATE_180, (True, True)),
+    4: (Image.Transpose.FLIP_TOP_BOTTOM, (False, True)),
+    5: (Image.Transpose.TRANSPOSE, (False, False)),
+    6: (Image.Transpose.ROTATE_270, (False, True)),
+    7: (Image.Transpose.TRANSVERSE, (True, True)),
+    8: (Image.Transpose.ROTATE_90, (True, False)),
 }
 
 # Pillow's own limit is below a 200 MP phone photo. `open_image` enforces ours.
@@ -59,30 +42,37 @@ class Photo:
     full_size: Size  # of the upright photo, before any resizing
 
 
+@dataclass(frozen=True)
+class Decoded:
+    """Pixels as they are stored. Only what is cut from them is turned and converted, when it is small."""
+
+    image: Image.Image
+    extent: tuple[float, ...]  # the width and height that the photo fills: a reduced JPEG's last pixels can be partial
+    orientation: int
+    profile: bytes | None
+    full_size: Size
+
+    @property
+    def scale(self) -> float:
+        return max(self.extent) / max(self.full_size)
+
+    def cut(self, size: Size, region: Sequence[float] | None = None) -> np.ndarray:
+        """A region of the upright, full-size photo, resized with an antialiased bilinear filter."""
+        turn, reversing = UPRIGHT.get(self.orientation, (None, (False, False)))
+        left, top, right, bottom = region or (0, 0, *self.full_size)
+        width, height = self.full_size
+        spans = [(left / width, right / width), (top / height, bottom / height)][:: -1 if self.orientation > 4 else 1]
+        (left, right), (top, bottom) = (
+            ((1 - high) * side, (1 - low) * side) if reverse else (low * side, high * side)
+            for (low, high), side, reverse in zip(spans, self.extent, reversing, strict=True)
+        )
+        box = left, top, right, bottom
+        image = self.image.resize(_turned(size, self.orientation), Image.Resampling.BILINEAR, box, reducing_gap=3)
+        return np.asarray(in_srgb(image if turn is None else image.transpose(turn), self.profile))
+
+
 def scaled(size: Size, scale: float) -> Size:
     return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
-
-
-def is_photo(path: Path) -> bool:
-    return path.suffix.lower() in EXTENSIONS
-
-
-def find_photos(inputs: Iterable[PhotoInput]) -> list[Path | np.ndarray]:
-    """Replace each folder by the photos below it."""
-    found: list[Path | np.ndarray] = []
-    for item in inputs:
-        if isinstance(item, np.ndarray):
-            found.append(_checked_array(item))
-        elif (path := Path(item)).is_dir():
-            files = walk(path)
-            found += [file for file in files if is_photo(file)]
-            if skipped := [str(file) for file in files if file.suffix.lower() in UNSUPPORTED]:
-                say(f"Skipped {counted(len(skipped), 'photo')} in a raw or rare format: {some_of(skipped)}.")
-        elif path.exists():
-            found.append(path)
-        else:
-            raise InputError(f"{path}: no such file or folder. Check the path.")
-    return found
 
 
 def read_bytes(source: Path | bytes) -> bytes:
@@ -106,77 +96,70 @@ def open_image(data: bytes) -> Image.Image:
         formats = ["AVIF", "HEIF"]
     too_large = UnreadablePhoto(f"larger than the limit of {MAX_PIXELS // 10**6} megapixels")
     try:
-        image = Image.open(io.BytesIO(data), formats=formats)
+        image = Image.open(content := io.BytesIO(data), formats=formats)
     except Image.DecompressionBombError:
         raise too_large from None
-    except (OSError, ValueError):
+    except Exception:  # each of Pillow's decoders has errors of its own
+        if data.startswith((b"II*\0", b"MM\0*")):
+            raise UnreadablePhoto("the TIFF is damaged, or not of 8-bit or 16-bit whole numbers") from None
         cause = "not a JPEG, PNG, WebP, BMP, TIFF or HEIC image" if data else "the file is empty"
         raise UnreadablePhoto(cause) from None
     if image.width * image.height > MAX_PIXELS:
         raise too_large
+    if _is_jpeg(image) and data.endswith(bytes(256)) and data.rfind(JPEG_END, content.tell()) < 0:
+        raise UnreadablePhoto("the image is cut off: it ends in zeros, as after a broken download")
     return image
 
 
 def load_photo(source: Source, size: Size | Callable[[Size], Size] | None = None) -> Photo:
     """Decode a photo upright and resize it to `size`, which may depend on its full size."""
+
+    def wanted(full: Size) -> Size:
+        return size(full) if callable(size) else size or full
+
+    decoded = decode(source, wanted)
+    return Photo(decoded.cut(wanted(decoded.full_size)), decoded.full_size)
+
+
+def decode(source: Source, least: Callable[[Size], Size]) -> Decoded:
+    """A JPEG decodes at a half, a quarter or an eighth where that is no smaller than `least` of its full size."""
     image = Image.fromarray(source) if isinstance(source, np.ndarray) else open_image(read_bytes(source))
+    orientation, reduced = 1, None
+    if _is_jpeg(image):
+        orientation, stored = orientation_of(image), image.size
+        reduced = image.draft("RGB", _turned(least(_turned(stored, orientation)), orientation))
     try:
-        return _decode(image, size)
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+        with turn_for(image.width * image.height):
+            image.load()
+            if not _is_jpeg(image):
+                ImageOps.exif_transpose(image, in_place=True)
+                stored = image.size
+            pixels = opaque(image)
+    except UnreadablePhoto:
+        raise
+    except Exception as error:
         raise UnreadablePhoto(f"the image is cut off or damaged: {error}") from None
-
-
-def is_jpeg(data: bytes) -> bool:
-    return data.startswith(b"\xff\xd8")
+    extent = reduced[1][2:] if reduced else image.size
+    return Decoded(pixels, extent, orientation, image.info.get("icc_profile"), _turned(stored, orientation))
 
 
 def upright_size(data: bytes) -> Size:
     """Without decoding a JPEG."""
-    if not is_jpeg(data):
-        return load_photo(data, (1, 1)).full_size
     image = open_image(data)
-    return image.size[::-1] if _orientation(image) in (5, 6, 7, 8) else image.size
+    return _turned(image.size, orientation_of(image)) if _is_jpeg(image) else decode(data, lambda full: full).full_size
 
 
-def _orientation(image: Image.Image) -> int:
+def orientation_of(image: Image.Image) -> int:
     try:
-        return image.getexif().get(ExifTags.Base.Orientation, 1)
-    except (SyntaxError, struct.error):  # viewers show a photo with damaged EXIF as it is stored
+        orientation = image.getexif().get(ExifTags.Base.Orientation)
+    except Exception:  # viewers show a photo with damaged EXIF as it is stored
         return 1
+    return int(orientation) if orientation in UPRIGHT else 1
 
 
-def _decode(image: Image.Image, size: Size | Callable[[Size], Size] | None) -> Photo:
-    orientation = 1
-    if image.format in ("JPEG", "MPO"):  # turned last, when it is small
-        orientation = _orientation(image)
-    else:
-        ImageOps.exif_transpose(image, in_place=True)
-
-    def turned(pair: Size) -> Size:
-        return (pair[1], pair[0]) if orientation in (5, 6, 7, 8) else pair
-
-    full_size = turned(image.size)
-    target = turned(size(full_size) if callable(size) else size or full_size)
-    reduced = image.draft("RGB", target)  # a JPEG decodes at a half, a quarter or an eighth where that is enough
-    image = _rgb(image).resize(target, Image.Resampling.BILINEAR, reduced[1] if reduced else None, reducing_gap=3)
-    if orientation in UPRIGHT:
-        image = image.transpose(UPRIGHT[orientation])
-    return Photo(np.asarray(image), full_size)
+def _is_jpeg(image: Image.Image) -> bool:
+    return image.format in ("JPEG", "MPO")
 
 
-def _rgb(image: Image.Image) -> Image.Image:
-    if image.mode in ("I", "F"):
-        raise UnreadablePhoto("32-bit pixels have no fixed range; save the photo with 8 or 16 bits")
-    if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image if image.mode == "RGB" else image.convert("RGB")
-
-
-def _checked_array(array: np.ndarray) -> np.ndarray:
-    if array.dtype != np.uint8 or array.ndim != 3 or array.shape[2] != 3 or not array.size:
-        raise InputError(
-            f"A photo array must be uint8 RGB of shape (height, width, 3), not {array.dtype} {array.shape}."
-        )
-    return array
+def _turned(size: Size, orientation: int) -> Size:
+    return size[::-1] if orientation > 4 else size

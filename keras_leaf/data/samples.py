@@ -32,7 +32,7 @@ class Sample:
 
 
 def split_named(folder: str) -> str | None:
-    return match["split"] if (match := SPLIT_FOLDER.fullmatch(folder.lower())) else None
+    return match["split"] if (match := SPLIT_FOLDER.fullmatch(folder.strip().lower())) else None
 
 
 def split_in(path: PurePath) -> str | None:

@@ -1,5 +1,6 @@
 """`split.csv`: what a model learnt from, so that `evaluate` never scores it."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from keras_leaf.data.tables import read_table, write_table
 from keras_leaf.errors import InputError
 
 COLUMNS = ["file", "hash", "group", "split", "label", "fingerprint"]
+FINGERPRINT = re.compile(r"([0-9a-f]{70})?")
 EXCLUDED = "excluded"  # neither learnt from nor scored
 
 
@@ -21,6 +23,8 @@ def read_split(path: Path) -> list[Sample]:
     for row in read_table(path, COLUMNS[:4]):
         if row["split"] not in ("train", "val", "test", EXCLUDED) or not row["hash"]:
             raise InputError(f"{path}: the row for {row['file']} needs a hash and a split of train, val or test.")
+        if not FINGERPRINT.fullmatch(row.get("fingerprint", "")):
+            raise InputError(f"{path}: the row for {row['file']} is damaged. Restore the file.")
         fields = {column: row.get(column, "") for column in COLUMNS}
         samples.append(
             Sample(

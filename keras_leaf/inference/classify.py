@@ -30,6 +30,7 @@ class Classifier(Predictor):
     report_name = "classify"
     score_name = "accuracy"
     margin = 0.01
+    thresholds = ("min_confidence", "min_familiarity")
 
     @property
     def columns(self) -> list[str]:

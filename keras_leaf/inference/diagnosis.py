@@ -25,6 +25,7 @@ from keras_leaf.inference.views import finds_much_more, is_near, is_near_by_dd
 
 VIEWS = ("auto", "near", "far", "dd")
 LEAST_LEAF_SIDE = 24  # pixels of the photo
+FIRST_SIDE = 2000  # this decode of a phone's JPEG costs a third more than the smallest, and mostly spares a second
 PLAIN_MARGIN = 0.06  # around a leaf that is cut out, as in photos of picked leaves
 
 
@@ -102,7 +103,7 @@ class Diagnoser(OrganModel):
         return [*ORGAN_COLUMNS, "view", "label", "confidence", *(self.lesions.columns if self.lesions else [])]
 
     def infer(self, source: Source) -> Diagnosis:
-        photo = Decodes(source)
+        photo = Decodes(source, FIRST_SIDE if self.classifier else max(_size(self.card.input)))
         view, organs, full = self._find(photo)
         found = self.result(organs, full, photo.size)
         instances = [DiagnosedOrgan(**vars(organ), status=found.status, reason=found.reason) for organ in organs]

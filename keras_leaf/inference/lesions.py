@@ -28,7 +28,7 @@ from keras_leaf.inference.severity import (
     severity_of,
 )
 from keras_leaf.inference.tiles import cut_tiles, working_size
-from keras_leaf.parallel import parallel_map
+from keras_leaf.parallel import parallel_map, turn_for
 from keras_leaf.scoring.confusion import confusion_matrix
 from keras_leaf.scoring.lesions import lesion_metrics
 
@@ -69,6 +69,7 @@ class LesionModel(Predictor):
     report_name = "lesions"
     score_name = "miou"
     margin = 0.005
+    thresholds = ("max_doubtful_share",)
     options: Measuring = Measuring()
 
     @property
@@ -102,6 +103,10 @@ class LesionModel(Predictor):
 
     def measured(self, seen: Segmentation, within: np.ndarray | None = None, photo_pixels: int = 0) -> Lesions:
         """`within` is 1 on the one leaf to measure, if `seen` was cut around it from a photo of `photo_pixels`."""
+        with turn_for(seen.full_size[0] * seen.full_size[1]):
+            return self._measured(seen, within, photo_pixels)
+
+    def _measured(self, seen: Segmentation, within: np.ndarray | None, photo_pixels: int) -> Lesions:
         mask = seen.mask(seen.full_size)
         if within is not None:
             mask *= within

@@ -29,7 +29,10 @@ def load(model: ModelName) -> Predictor:
         card = Card.from_json(embedded, path)
     else:
         raise InputError(f"{path}: it has no card, so its labels are unknown. Use the run folder, or 'export' it.")
-    return predictor_type(card.task)(card, runtime, path)
+    predictor = predictor_type(card.task)(card, runtime, path)
+    if not predictor.fits_its_card():
+        raise InputError(f"{path}: the model is damaged, or does not fit its card. Restore both, or export it again.")
+    return predictor
 
 
 def load_for(option: str, model: ModelName, kind: type[Kind]) -> Kind:

@@ -56,6 +56,7 @@ class OrganModel(Predictor):
     report_name = "organs"
     score_name = "box_ap50"
     margin = 0.015
+    thresholds = ("min_score",)
     options: Finding = Finding()
 
     @property

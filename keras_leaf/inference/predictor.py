@@ -11,7 +11,8 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 
 from keras_leaf.card import Card
-from keras_leaf.data.photos import PhotoInput, Source, find_photos
+from keras_leaf.data.photo_files import PhotoInput, find_photos
+from keras_leaf.data.photos import Source
 from keras_leaf.data.samples import Sample
 from keras_leaf.errors import InputError, UnreadablePhoto
 from keras_leaf.inference.runtimes import Runtime
@@ -50,6 +51,7 @@ class Predictor(ABC):
     report_name: ClassVar[str]  # the module in `reports` that shows its results
     score_name: ClassVar[str]
     margin: ClassVar[float]  # how much of that score an export may lose
+    thresholds: ClassVar[tuple[str, ...]]  # that its card must have
     options: Any = NoOptions()
 
     def __init__(self, card: Card, runtime: Runtime, path: Path) -> None:
@@ -59,6 +61,15 @@ class Predictor(ABC):
     def models(self) -> list["Predictor"]:
         """Those whose answers are in its results."""
         return [self]
+
+    def fits_its_card(self) -> bool:
+        blank = np.zeros((self.card.input.height, self.card.input.width, 3), np.uint8)
+        try:
+            outputs = dict(zip(self.card.outputs, self.ordered_outputs(blank), strict=True))
+        except Exception:  # each runtime has error types of its own
+            return False
+        counts = {outputs[name].shape[-1] for name in outputs.keys() & {"probabilities", "logits"}}
+        return counts <= {len(self.card.labels)} and set(self.thresholds) <= self.card.thresholds.keys()
 
     def predict(self, photos: Photos, **options: Any) -> list[Any]:
         """One result for each photo. `photos` are files, folders or RGB arrays: one, or a list."""

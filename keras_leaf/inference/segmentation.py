@@ -15,6 +15,7 @@ from keras_leaf.inference.tiles import run_tiled, working_size
 
 CLOSER_LOOK_FROM = 1.5  # how many times smaller than in training leaves must be, to be seen again enlarged
 MOST_ENLARGEMENT = 8
+STRIP_PIXELS = 2_500_000  # a larger mask is made in strips, as each logit takes four bytes
 LEAST_RELATIVE_CERTAINTY = 0.25
 DOUBTFUL_LEAD = 1.0  # in logits: the best class is less than e times as likely as the next
 BLANK_DEVIATION = 1.0  # a frame of one colour can pass for the middle of a leaf
@@ -30,7 +31,12 @@ class Segmentation:
 
     def mask(self, size: Size) -> np.ndarray:
         """The best class of each pixel, from logits enlarged to that size, which gives smooth outlines."""
-        return best_class([cv2.resize(lead, size) for lead in self.leads])
+        width, height = size
+        if width * height <= STRIP_PIXELS:
+            return best_class([cv2.resize(lead, size) for lead in self.leads])
+        widened, strip = [cv2.resize(lead, (width, len(lead))) for lead in self.leads], -(-STRIP_PIXELS // height)
+        pieces = ([lead[:, left : left + strip] for lead in widened] for left in range(0, width, strip))
+        return np.hstack([best_class([cv2.resize(own, (own.shape[1], height)) for own in piece]) for piece in pieces])
 
     def doubtful(self) -> np.ndarray:
         best, second = np.zeros_like(self.leads[0]), np.full_like(self.leads[0], -np.inf)

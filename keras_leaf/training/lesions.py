@@ -14,7 +14,7 @@ from keras_leaf.card import Card
 from keras_leaf.console import say, some_of, text_table
 from keras_leaf.data.backdrop import plain_backdrop
 from keras_leaf.data.cache import cached_arrays
-from keras_leaf.data.copies import content_hash
+from keras_leaf.data.copies import label_hashes
 from keras_leaf.data.outlines.dataset import read_outlined
 from keras_leaf.data.outlines.masks import class_counts, in_classes, resize_mask, typical_size
 from keras_leaf.data.outlines.outlines import IGNORED
@@ -90,11 +90,9 @@ class LesionsTask(Task):
             height, width = photo.pixels.shape[:2]
             return np.dstack([photo.pixels, resize_mask(sample.annotation.paint(photo.full_size), (width, height))])
 
-        sources = [sample.annotation.outlines.source for sample in samples]
-        hash_of = {source: content_hash(source.read_bytes()) for source in set(sources)}
         contents = [
-            (sample.hash, sample.file, hash_of[source], sample.annotation.outlines.names())
-            for sample, source in zip(samples, sources, strict=True)
+            (sample.hash, sample.file, labels, sample.annotation.outlines.names())
+            for sample, labels in zip(samples, label_hashes(samples), strict=True)
         ]
         key = self.card.input.model_dump(), sorted(samples[0].annotation.classes.index_of.items()), contents
         return cached_arrays(decode, samples, key)

@@ -65,7 +65,10 @@ def evaluate_model(
 
 
 def record_of(predictor: Predictor) -> list[Sample]:
-    return read_split(path) if (path := split_file(predictor.path)).is_file() else []
+    record = read_split(path) if (path := split_file(predictor.path)).is_file() else []
+    if path.is_file() and len(record) < (expected := predictor.card.recorded_photos or 0):
+        raise InputError(f"{path}: it lists {len(record):,} of the model's {expected:,} photos. Restore the file.")
+    return record
 
 
 def choose_photos(predictor: Predictor, found: list[Sample], data: Path, split: str) -> HeldOut:

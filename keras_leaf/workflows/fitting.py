@@ -1,5 +1,6 @@
 """Train: read, split, fit, calibrate, convert, score, and write the card."""
 
+import shutil
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -9,14 +10,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from keras_leaf.console import say
-from keras_leaf.data.copies import identify
+from keras_leaf.data.copies import content_hash, identify, label_hashes
 from keras_leaf.data.drawn import write_drawn_classes
 from keras_leaf.data.samples import Sample
 from keras_leaf.data.split_record import read_split, write_split
 from keras_leaf.data.splits import assign_splits
 from keras_leaf.data.tables import write_table
 from keras_leaf.errors import InputError
-from keras_leaf.files import make_output_folder, write_text
+from keras_leaf.files import STAGING, make_output_folder, read_text, write_text
 from keras_leaf.inference.loading import find_run, read_card
 from keras_leaf.inference.runtimes import Keras
 from keras_leaf.recipe import Recipe, load_recipe
@@ -26,6 +27,8 @@ from keras_leaf.workflows.run_folder import PathName, recipe_for_run, run_folder
 if TYPE_CHECKING:
     from keras_leaf.training.task import Builder, Task
     from keras_leaf.training.trainer import Trainer
+
+LABELS_HASH = ".labels-hash"  # kept until the run finishes
 
 
 def fit(
@@ -68,18 +71,26 @@ def _fit(source: PathName, changes: Mapping[str, Any], folder: Path, model: "Bui
 
     task_type = import_module(f"keras_leaf.training.{plan.task}").TASK
     samples, record = _split(task_type.read(Path(plan.data), plan), plan)
-    if resuming and _placing(record) != _placing(read_split(folder / "split.csv")):
-        raise InputError(f"{plan.data}: the photos or their classes changed since {folder} began. Start a new run.")
+    labels = content_hash("".join(sorted(label_hashes(samples))).encode())
+    relabelled = (folder / LABELS_HASH).exists() and read_text(folder / LABELS_HASH) != labels
+    if resuming and (relabelled or _placing(record) != _placing(read_split(folder / "split.csv"))):
+        raise InputError(f"{plan.data}: the photos or their labels changed since {folder} began. Start a new run.")
     task = task_type(plan, samples, model)
 
+    from keras_leaf.training.devices import find_devices
     from keras_leaf.training.trainer import Trainer
 
-    trainer = Trainer(task, _initialiser(task))
+    devices = find_devices()
+    trainer = Trainer(task, devices, _initialiser(task))
     trainer.fix_steps(started)
+    if devices.rank:  # only the first process writes
+        trainer.train(folder, lambda _: None)
+        return
     if not resuming and (folder / "config.yaml").exists():
         raise InputError(f"{folder}: another run has started there meanwhile. Choose another --out.")
     make_output_folder(folder)
     write_split(folder / "split.csv", record)
+    write_text(folder / LABELS_HASH, labels)
     write_text(folder / "config.yaml", plan.to_yaml())  # from here on, the run can be resumed
     _train(trainer, task.scored(samples), folder)
 
@@ -107,7 +118,8 @@ def _train(trainer: "Trainer", samples: list[Sample], folder: Path) -> None:
     from keras_leaf.workflows.saving import save_run
 
     task, recipe = trainer.task, trainer.recipe
-    say(f"Training {trainer.deployed.count_params():,} parameters for {recipe.steps:,} steps, into {folder}.")
+    where = f" on {trainer.devices.count} devices" if trainer.devices.count > 1 else ""
+    say(f"Training {trainer.deployed.count_params():,} parameters for {recipe.steps:,} steps{where}, into {folder}.")
     progress = trainer.train(folder, lambda now: write_table(folder / "history.csv", list(now.best), now.history))
     plot_curves(progress.history, progress.best["epoch"], folder / "curves.png")
 
@@ -115,12 +127,16 @@ def _train(trainer: "Trainer", samples: list[Sample], folder: Path) -> None:
     card = task.card
     card.credit, card.limits, card.leaky_split = recipe.credit, recipe.limits, recipe.split.leaky
     card.parameters, card.best_epoch = model.count_params(), progress.best["epoch"]
+    card.recorded_photos = len(read_split(folder / "split.csv"))
     card.finished = progress.step == recipe.steps
     save_run(model, card, samples, folder, try_int8=recipe.int8 and card.finished)
     if not card.finished:
         say(f"Stopped. {folder} holds the best model so far. Go on with: keras-leaf train --out {folder} --resume")
         raise KeyboardInterrupt
-    (folder / checkpoint.FILE).unlink(missing_ok=True)
+    for name in (checkpoint.FILE, LABELS_HASH):
+        (folder / name).unlink(missing_ok=True)
+    for scratch in folder.glob(f"{STAGING}*"):  # that a kill left
+        shutil.rmtree(scratch)
     say(f"Done. For a test score: keras-leaf evaluate {folder} --data {recipe.data}")
 
 

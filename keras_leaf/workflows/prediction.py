@@ -13,13 +13,13 @@ from keras_leaf.data.outlines.coco_writer import Annotation, CocoWriter
 from keras_leaf.data.photos import Size
 from keras_leaf.data.tables import table_writer, write_table
 from keras_leaf.errors import InputError
-from keras_leaf.files import make_output_folder, whole
 from keras_leaf.inference.loading import ModelName, load
 from keras_leaf.inference.predictor import Photos, Predictor, listed
 from keras_leaf.parallel import parallel_map
 from keras_leaf.reports.page import Entry, entry_for, write_page
 from keras_leaf.reports.report import Report, report_for
 from keras_leaf.reports.summary import SUMMARY_COLUMNS
+from keras_leaf.workflows.results_folder import claim, say_stale, write_picture
 from keras_leaf.workflows.run_folder import PathName
 
 
@@ -44,6 +44,7 @@ class Outcome:
     rows: list[dict[str, Any]]
     instances: tuple[Size, list[Annotation]] | None = None
     entry: Entry | None = None
+    pictures: Sequence[Path] = ()
 
 
 def _write_results(
@@ -78,7 +79,9 @@ def _write_results(
     for note in shown.notes():
         say(note)
 
-    make_output_folder(folder)
+    wanted = {"summary.csv": shown.measures, "instances.json": masks, "report.html": report}
+    wanted |= {"results.csv": True, "masks": masks and shown.measures, "overlays": overlays}
+    claim(folder, [name for name, is_wanted in wanted.items() if is_wanted])
     root = os.path.commonpath({os.path.abspath(path.parent) for path in paths}) if masks or overlays or report else ""
 
     def process(path: Path) -> Outcome:
@@ -87,18 +90,20 @@ def _write_results(
         outcome = Outcome(result.status, [row | extra for row in result.rows()])
         name = Path(os.path.relpath(path, root)).as_posix() if root else ""
         if result.status != "unreadable":
-            _write_pictures(shown, path, result, folder, name, masks, overlays)
+            outcome.pictures = _write_pictures(shown, path, result, folder, name, masks, overlays)
             if masks and (annotations := shown.instances(result)) is not None:
                 outcome.instances = result.size, annotations
         outcome.entry = entry_for(shown, path, name, result, len(paths)) if report else None
         return outcome
 
     statuses: Counter[str] = Counter()
+    pictures: set[Path] = set()
     rows, entries, coco = [], [], CocoWriter(predictor.card.label_names)
     partial = folder / "results.partial.csv"  # an interrupted run leaves its rows here
     with table_writer(partial, ["file", "status", "reason", *columns, *table.columns]) as write:
         for path, outcome in zip(paths, parallel_map(process, paths, "Predicting"), strict=True):
             statuses[outcome.status] += 1
+            pictures.update(outcome.pictures)
             rows += outcome.rows if shown.measures else []
             entries += [outcome.entry] if outcome.entry else []
             if outcome.instances:
@@ -112,15 +117,8 @@ def _write_results(
         coco.write(folder / "instances.json")
     tally = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
     say(f"Wrote {folder / 'results.csv'} for {counted(len(paths), 'photo')}: {tally}.")
-    made = {
-        "masks": masks,
-        "instances.json": masks,
-        "overlays": overlays,
-        "report.html": report,
-        "summary.csv": summary,
-    }
-    if stale := [name for name, wanted in made.items() if not wanted and (folder / name).exists()]:
-        say(f"Not from this run, and left as they are in {folder}: {', '.join(stale)}.")
+    written = {"instances.json": coco.images, "summary.csv": summary, "report.html": report}
+    say_stale(folder, [name for name, content in written.items() if not content], pictures)
     if report:
         write_page(shown, entries, folder / "report.html")
         say(f"Open {folder / 'report.html'} in a browser.")
@@ -129,15 +127,13 @@ def _write_results(
 
 def _write_pictures(
     shown: Report, photo: Path, result: Any, folder: Path, name: str, masks: bool, overlays: bool
-) -> None:
+) -> list[Path]:
+    written = []
     if masks and (mask := shown.mask(result)):
-        make_output_folder(folder / "masks")
-        with whole(folder / "masks" / f"{name}.png") as target:
-            mask.save(target, compress_level=1)
+        written.append(write_picture(mask, folder / "masks", name, ".png", compress_level=1))
     if overlays:
-        make_output_folder(folder / "overlays")
-        with whole(folder / "overlays" / f"{name}.jpg") as target:
-            shown.overlay(photo, result).save(target, quality=85)
+        written.append(write_picture(shown.overlay(photo, result), folder / "overlays", name, ".jpg", quality=85))
+    return written
 
 
 def _photo_files(photos: Photos) -> list[Path]:

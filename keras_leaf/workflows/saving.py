@@ -23,9 +23,10 @@ LEAST_INT8_GAIN = 1.1
 
 def save_run(model: keras.Model, card: Card, samples: Sequence[Sample], folder: Path, try_int8: bool) -> None:
     training, validation = ([sample for sample in samples if sample.split == split] for split in ("train", "val"))
+    for name in ("card.json", "model.tflite"):  # of the weights before a resume
+        (folder / name).unlink(missing_ok=True)
     with whole(folder / "model.keras") as path:
         model.save(path)
-    (folder / "model.tflite").unlink(missing_ok=True)  # of the weights before a resume
     lite = _converted(model, card, "float32", []) if keras.backend.backend() == "tensorflow" else None
     used = folder / ("model.tflite" if lite else "model.keras")
     predictor = _written(lite, card, used)

@@ -191,6 +191,30 @@ def test_mask_images_are_refused_for_organs(tmp_path):
         read_boxed(tmp_path)
 
 
+def test_vocs_pair_of_masks_gives_instances(tmp_path):
+    objects, classes = np.zeros((2, 50, 100), np.uint8)  # of a half-size copy
+    objects[5:15, 10:30], objects[5:15, 30:40], objects[30:40, 50:60], objects[45:] = 1, 2, 3, 255
+    objects[5:10, 10:20] = 0
+    classes = np.select([objects == 255, objects == 3, objects > 0], [255, 2, 1]).astype(np.uint8)
+    save(tmp_path / "SegmentationObject" / "a.png", objects)
+    save(tmp_path / "SegmentationClass" / "a.png", classes)
+    found = instances_in(tmp_path, {"class_names.txt": "_background_\nleaf\nfruit"})
+    assert [(own.name, own.box) for own in found] == [
+        ("leaf", (20, 10, 60, 30)),
+        ("leaf", (60, 10, 80, 30)),
+        ("fruit", (100, 60, 120, 80)),
+    ]
+    assert int(found[0].patch().pixels.sum()) == pytest.approx(600, abs=2)
+
+
+def test_labelmes_ignore_is_no_class(tmp_path):
+    shapes = [{"label": name, "points": [[0, 0], [20, 0], [0, 20]]} for name in ("leaf", "__ignore__")]
+    (sample,) = with_organ_classes(
+        read_boxed(written(tmp_path, {"a.json": json.dumps({"shapes": shapes})})), OrganClasses(), tmp_path
+    )
+    assert [own.name for own in sample.annotation.instances(SIZE)] == ["leaf"]
+
+
 def test_turned_boxes_and_empty_outlines_are_boxes(tmp_path):
     assert instances_in(tmp_path / "a", {"labels/a.txt": "0 .25 .1 .4 .4 .3 .6 .15 .3"})[0].draw is None
     content = json.loads(coco([[10, 10, 50, 50]] * 3)["x.json"])

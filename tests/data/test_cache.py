@@ -35,3 +35,9 @@ def test_old_entries_go_when_the_cache_is_full_but_stay_readable(monkeypatch):
     first, *_ = (cache.cached_arrays(square, [10], key) for key in range(4))
     assert len(list(cache.cache_folder().iterdir())) == 2
     assert first[0].sum() == 1000
+
+
+def test_a_damaged_entry_is_made_again():
+    cache.cached_arrays(square, [2, 3], "key")
+    next(cache.cache_folder().glob("*/pixels")).write_bytes(b"cut")
+    assert cache.cached_arrays(square, [2, 3], "key")[1].sum() == 27

@@ -86,6 +86,54 @@ def test_255_beside_indexes_is_ignored(tmp_path):
     assert np.array_equal(painted(tmp_path), mask)
 
 
+@pytest.mark.parametrize(("kind", "ignore"), [(np.uint8, 255), (np.uint16, 65535)])
+def test_the_largest_value_in_a_corner_is_ignored(kind, ignore, tmp_path):
+    mask = MASK.astype(kind)
+    mask[:5, :5] = ignore
+    save(tmp_path / "a.jpg", PHOTO)
+    save(tmp_path / "a_mask.png", mask)
+    assert np.array_equal(painted(tmp_path), mask.astype(np.uint8))
+
+
+@pytest.mark.parametrize("name", ["a_mask.png", "a_mask.webp"])
+def test_a_halved_or_lossy_black_and_white_mask_has_one_class(name, tmp_path):
+    save(tmp_path / "a.jpg", PHOTO)
+    save(tmp_path / name, cv2.resize(np.uint8([0, 0, 255])[MASK], (120, 80)))
+    assert np.mean(painted(tmp_path) == (MASK == 2)) > 0.995
+
+
+def test_tiny_lesions_of_a_middle_grey_are_no_blend(tmp_path):
+    mask = np.minimum(MASK, 1)
+    mask[80, 120] = 2
+    save(tmp_path / "a.jpg", PHOTO)
+    save(tmp_path / "a_mask.png", np.uint8([0, 255, 128])[mask])
+    assert np.array_equal(painted(tmp_path, leaf="255", lesion="128"), mask)
+
+
+def test_ambiguous_masks_are_named(tmp_path, capsys):
+    exif = Image.Exif()
+    exif[0x0112] = 3
+    save(tmp_path / "a.jpg", PHOTO, exif=exif)
+    save(tmp_path / "a_mask.jpg", np.uint8([0, 38, 75])[MASK], quality=95)
+    with pytest.raises(InputError, match=r"a_mask\.jpg: it was saved with loss"):
+        read(tmp_path)
+    assert "EXIF turns 1 photo and not their masks" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("folders", [("train", "val"), ("plotA", "plotB"), ("images_1", "images_2"), ("1/2", "2/1")])
+def test_coco_paths_tell_twins_apart(folders, tmp_path):
+    files = [f"{folder}/a.jpg" for folder in folders]
+    images = [{"id": number, "file_name": file} for number, file in enumerate(files)]
+    save_json(tmp_path / "c.json", {"images": images, "annotations": [], "categories": []})
+    (tmp_path / "notes.json").write_text("{}\n{}\n")
+    for file in files:
+        save(tmp_path / file, PHOTO)
+    assert [sample.annotation.picture.file_name for sample in read_outlined(tmp_path)] == files
+    if "/" not in folders[0]:
+        (tmp_path / files[0]).rename(tmp_path / folders[0] / "b.jpg")
+        assert [sample.annotation.picture.file_name for sample in read_outlined(tmp_path)] == files[1:]
+
+
 def test_unclear_masks_stop_and_the_setting_mends_them(tmp_path):
     save(tmp_path / "images" / "a.jpg", PHOTO)
     save(tmp_path / "masks" / "a.png", np.uint8([255, 255, 0])[MASK])
@@ -235,10 +283,11 @@ def test_background_never_hides_a_lesion_but_cuts_an_earlier_leaf(tmp_path):
     assert np.bincount(painted(tmp_path).ravel())[1:].tolist() == [9700, 100]
 
 
-def test_a_label_is_not_given_to_another_plots_photo(tmp_path):
-    for file in ("plotA/images/1.png", "plotB/images/2.png", "plotB/masks/1.png", "plotB/masks/2.png"):
-        save(tmp_path / file, MASK)
-    assert [sample.file for sample in read_outlined(tmp_path)] == ["plotB/images/2.png"]
+@pytest.mark.parametrize("joint", "/_")
+def test_a_label_is_not_given_to_another_plots_photo(joint, tmp_path):
+    for file in ("plotA*images/1.png", "plotB*images/2.png", "plotB*masks/1.png", "plotB*masks/2.png"):
+        save(tmp_path / file.replace("*", joint), MASK)
+    assert [sample.file for sample in read_outlined(tmp_path)] == [f"plotB{joint}images/2.png"]
 
 
 def test_lesions_that_cover_most_of_a_leaf_are_not_taken_for_it(tmp_path):

@@ -143,6 +143,13 @@ def test_class_folders_as_they_unzip(tmp_path):
     assert [sample.label for sample in read_class_folders(tmp_path)] == ["leaf_mold"]
 
 
+@pytest.mark.parametrize("homes", [("data", "data"), ("Train/imgs", "Valid /imgs")])
+def test_wrappers_and_loose_photos_are_no_classes(homes, tmp_path):
+    for file in ["preview.png", f"{homes[0]}/ok/1.jpg", f"{homes[0]}/@eaDir/1.jpg", f"{homes[1]}/rust/2.jpg"]:
+        save(tmp_path / file, leaf()[0])
+    assert [sample.label for sample in read_class_folders(tmp_path)] == ["ok", "rust"]
+
+
 def test_classes_match_by_name_unless_that_is_ambiguous():
     known = ["Tomato___Spider_mites Two-spotted", "A+", "A-"]
     assert match_classes(["tomato_spider_mites_two_spotted", "a-", "A"], known) == {

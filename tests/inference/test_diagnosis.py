@@ -102,10 +102,10 @@ def test_fruit_gets_no_disease_and_lesions_are_in_the_photos_pixels(by_rule, cla
 
 @pytest.mark.parametrize(("side", "widths"), [(1600, [400]), (640, [400, 400]), (320, [400, 800])])
 def test_a_leaf_is_cut_from_the_smallest_decode_that_fills_the_input(side, widths, tmp_path):
-    photo = decodes.Decodes(save(tmp_path / "a.jpg", painted((3200, 2400), [(800, 800, side, side)])))
+    photo = decodes.Decodes(save(tmp_path / "a.jpg", painted((3200, 2400), [(800, 800, side, side)])), 128)
     first = photo.prepare(0.04)
     assert abs(photo.cut((800, 800, 800 + side, 800 + side), (64, 64))[3:-3, 3:-3] - np.array([0, 128, 0])).max() < 12
-    assert [first.width, photo.prepare(0.01).width][: len(widths)] == widths
+    assert [first.image.width, photo.prepare(0.01).image.width][: len(widths)] == widths
 
 
 def test_the_two_steps_name_drawn_diseases(organ_run, classifier_run, tmp_path, command):

@@ -3,6 +3,7 @@ import pytest
 
 from keras_leaf.card import Input
 from keras_leaf.errors import InputError
+from keras_leaf.inference import segmentation
 from keras_leaf.inference.segmentation import best_class, leads_of
 from keras_leaf.inference.severity import Measuring
 from keras_leaf.inference.tiles import run_tiled
@@ -143,3 +144,11 @@ def test_a_faint_patch_beside_a_clear_leaf_is_not_a_leaf():
     photo[10:50, 140:180] = (0, 70, 0)
     result = measured(photo, per_leaf=True)
     assert ([leaf.box[0] for leaf in result.leaves], result.leaf_pixels) == ([10, 90], 4500)
+
+
+def test_a_mask_made_in_strips_is_the_whole_one(monkeypatch):
+    leads = list(np.random.default_rng(0).normal(size=(2, 20, 30)).astype(np.float32))
+    seen = segmentation.Segmentation(np.zeros((20, 30, 3)), leads, (301, 203))
+    whole = seen.mask(seen.full_size)
+    monkeypatch.setattr(segmentation, "STRIP_PIXELS", 10_000)
+    assert np.mean(seen.mask(seen.full_size) != whole) < 1e-4

@@ -76,3 +76,12 @@ def test_a_new_test_photo_of_a_trained_leaf_is_left_out(classifier_run, class_da
     (tmp_path / "groups.csv").write_text(f"file,group\ntrain/{trained},7\ntest/rust/000.jpg,7\n")
     metrics = keras_leaf.evaluate_model(classifier_run, tmp_path, out=tmp_path / "out")
     assert (metrics["photos"], metrics["left_out"]["trained_on"]) == (5, 1)
+
+
+def test_a_cut_off_record_is_refused(classifier_run, class_data, tmp_path, command):
+    record = shutil.copytree(classifier_run, tmp_path / "run") / "split.csv"
+    lines = record.read_bytes().splitlines(keepends=True)
+    for kept in (b"".join(lines[:20]), b"".join(lines)[:-9]):
+        record.write_bytes(kept)
+        status, printed = command("evaluate", record.parent, "--data", class_data)
+        assert status == 2 and "Restore the file" in printed

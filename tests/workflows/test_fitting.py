@@ -10,10 +10,14 @@ import numpy as np
 import pytest
 
 import keras_leaf
+from keras_leaf.data.copies import identify
 from keras_leaf.data.drawn import write_drawn_classes
+from keras_leaf.data.splits import assign_splits
 from keras_leaf.errors import InputError
 from keras_leaf.recipe import load_recipe
 from keras_leaf.training import checkpoint, trainer
+from keras_leaf.training.classify import TASK
+from keras_leaf.training.feed import batch_maker
 from keras_leaf.workflows.run_folder import run_folder
 from tests.helpers import rows_of
 
@@ -155,3 +159,33 @@ def test_runs_that_start_together_get_different_folders(tmp_path, monkeypatch):
     with run_folder(None, "classify", False) as first, run_folder(None, "classify", False) as second:
         assert (first.name, second.name) == ("classify", "classify-2")
     assert not list((tmp_path / "runs").iterdir())
+
+
+def test_changed_labels_stop_a_resume(lesion_data, tmp_path, monkeypatch):
+    def pixel_network(shape, classes):
+        return keras.Sequential([keras.Input(shape), keras.layers.Conv2D(classes, 1)])
+
+    data = shutil.copytree(lesion_data, tmp_path / "data")
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(trainer.Trainer, "train", lambda *_: sys.exit())
+        keras_leaf.fit("lesions", data, tmp_path / "run", pixel_network)
+    shutil.copyfile(data / "masks" / "01_mask.png", data / "masks" / "02_mask.png")
+    with pytest.raises(InputError, match="their labels changed"):
+        keras_leaf.fit("lesions", data, tmp_path / "run", pixel_network, resume=True)
+
+
+def test_forked_workers_make_the_same_batches(class_data):
+    recipe = load_recipe("demo", {"data": str(class_data)})
+    samples = assign_splits(class_data, identify(TASK.read(class_data, recipe))[0], recipe.split)
+    made = []
+    for places, forked in ((range(32), False), (range(16, 32), True)):
+        with batch_maker(TASK(recipe, samples, None), places, forked) as make:
+            made.append(make(7)[0])
+    assert np.array_equal(made[0][16:], made[1])
+
+
+def test_without_a_network_it_names_the_setting_for_local_weights(class_data, tmp_path, monkeypatch, command):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    status, printed = command("train", "--data", class_data, "--out", tmp_path / "run", "--set", "model.size=32")
+    assert status == 2 and "model.weights=PATH" in printed

@@ -79,3 +79,41 @@ def test_mistakes_get_one_line(classifier_run, class_data, tmp_path, command):
         status, printed = command("predict", *arguments, "--out", tmp_path / "out")
         assert status == 2 and message in printed
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("name", ["summary.csv", "results.csv", "report.html", "masks/mine.png", "instances.json"])
+def test_a_users_own_file_is_not_replaced(name, tmp_path, command):
+    photo = save(tmp_path / "a.png", leaf()[0])
+    arguments = "predict", "leaves" if "json" in name else "coffee-lesions", photo, "--masks", "--report", "--out"
+    assert [command(*arguments, tmp_path / "ours")[0] for _ in range(2)] == [0, 0]
+    (own := tmp_path / "theirs" / name).parent.mkdir(parents=True)
+    own.write_text("mine")
+    status, printed = command(*arguments, tmp_path / "theirs")
+    assert status == 2 and "did not write it" in printed and own.read_text() == "mine"
+
+
+def test_the_longest_name_gets_an_overlay_and_old_ones_are_named(tmp_path, command):
+    for name in ("a.png", "b" * 251 + ".png"):
+        photo = save(tmp_path / name, leaf()[0])
+        status, printed = command("predict", "tomato-lab", photo, "--overlays", "--out", tmp_path / "out")
+    assert status == 0 and "did not write: overlays/a.png.jpg." in printed
+    assert len(list((tmp_path / "out" / "overlays").glob("b*.jpg"))) == 1
+
+
+def test_a_full_disk_leaves_no_half_written_file(tmp_path):
+    photo = save(tmp_path / "a.png", leaf(size=(900, 600))[0])
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))"
+    script = f"{limit}; import sys; from keras_leaf.__main__ import main; sys.exit(main())"
+    arguments = "predict", "tomato-lab", photo, "--report", "--out", tmp_path / "out"
+    ended = subprocess.run([sys.executable, "-B", "-c", script, *arguments], capture_output=True, text=True)
+    assert ended.returncode == 2 and "report.html" in ended.stderr and "free space" in ended.stderr
+    assert [path.name for path in (tmp_path / "out").glob("[!.]*")] == ["results.csv"]
+    assert len(rows_of(tmp_path / "out" / "results.csv")) == 1
+
+
+@pytest.mark.parametrize("change", [{"labels": []}, {"thresholds": {}}, {"outputs": ["logits"]}])
+def test_a_card_that_does_not_fit_its_model_is_refused(change, tmp_path):
+    run = shutil.copytree(bundled("saved_models") / "tomato-lab", tmp_path / "run")
+    (run / "card.json").write_text(json.dumps(json.loads((run / "card.json").read_text()) | change))
+    with pytest.raises(keras_leaf.InputError, match="does not fit its card"):
+        keras_leaf.load(run)

@@ -9,7 +9,7 @@ import numpy as np
 from keras_leaf.console import say
 from keras_leaf.data.box_masks import guided, paper
 from keras_leaf.data.cache import cached_arrays
-from keras_leaf.data.copies import content_hash
+from keras_leaf.data.copies import label_hashes
 from keras_leaf.data.outlines.instances import Instance, corners_of
 from keras_leaf.data.photos import Size, Source, load_photo, scaled
 from keras_leaf.data.samples import Sample
@@ -61,11 +61,8 @@ def stencils_of(
         "made from boxes" if redraw or not own.draw else "from the labels" for photo in instances for own in photo
     )
     say(f"Masks: {', '.join(f'{count:,} {source}' for source, count in sources.items())}.")
-    hash_of = {
-        path: content_hash(path.read_bytes()) for path in {sample.annotation.outlines.source for sample in samples}
-    }
     contents = [
-        (sample.hash, sample.file, hash_of[sample.annotation.outlines.source], corners_of(own).tolist())
-        for sample, own in zip(samples, instances, strict=True)
+        (sample.hash, sample.file, labels, corners_of(own).tolist())
+        for sample, labels, own in zip(samples, label_hashes(samples), instances, strict=True)
     ]
     return cached_arrays(make, range(len(samples)), ("stencils", redraw, method, contents), "Making masks")

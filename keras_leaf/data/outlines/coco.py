@@ -60,8 +60,10 @@ def read_coco(path: Path, content: Any) -> list[Labelled]:
     file = CocoFile.model_validate(content)
     name_of = {category.id: category.name for category in file.categories}
     pictures = {picture.id for picture in file.images}
-    if len(pictures) < len(file.images):
-        raise InputError(f"{path}: two images have the same id. Export it again.")
+    if len(pictures) < len(file.images) or any(name_of[own.id] != own.name for own in file.categories):
+        raise InputError(f"{path}: two images or categories have the same id. Export it again.")
+    if 0 < max((max(own.bbox) for own in file.annotations if own.bbox), default=0) <= 1:
+        raise InputError(f"{path}: its boxes are shares of the photo, and COCO's are pixels. Export it again.")
     shapes = defaultdict(list)
     for number, annotation in enumerate(file.annotations, 1):
         if annotation.category_id not in name_of or annotation.image_id not in pictures:

@@ -5,8 +5,9 @@ A mask's classes have no names, so a grey value stands for itself ("1", "255") a
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
+from itertools import combinations
 from pathlib import Path
 
 import cv2
@@ -21,6 +22,7 @@ from keras_leaf.files import read_text
 LEGEND_FILES = ("class_names.txt", "labelmap.txt")
 MOST_EXACT_COLOURS = 16  # a mask with more has blended edges, or was saved with loss
 SAME_COLOUR_WITHIN = 56  # after lossy saving
+NOISE, LEAST_AREA, LEAST_BLEND = 20, 0.003, 16
 PLACE_VALUES = (1 << 16, 1 << 8, 1)  # of red, green and blue in a colour's code
 GREY = 0x010101
 
@@ -53,13 +55,13 @@ class MaskImage(Outlines):
         self.source, self.legend = source, legend
 
     def names(self) -> Counter[str]:
-        return Counter({self._name(code): count for code, count in self._classes.items()})
+        return Counter({self.name_of(code): count for code, count in self._classes.items()})
 
     def paint(self, index_of: Mapping[str, int], size: Size, leaf: int = 0) -> np.ndarray:
-        codes = self._read()[0]
+        codes = self.read()[0]
         self.check_size((codes.shape[1], codes.shape[0]), size)
-        present = _counts(codes)
-        name_of = {code: self._name(code) for code in self._classes}
+        present = colour_counts(codes)
+        name_of = {code: self.name_of(code) for code in self._classes}
         if len(present) > len(name_of):  # blended: a class that is solid only in other masks may be here in traces
             colours = {name: colour_of(name) for name, index in index_of.items() if index != IGNORED}
             name_of |= {int(colour @ PLACE_VALUES): name for name, colour in colours.items() if colour is not None}
@@ -77,37 +79,42 @@ class MaskImage(Outlines):
 
     def sketch(self, index_of: Mapping[str, int]) -> np.ndarray:
         """The mask at its own size."""
-        height, width = self._read()[0].shape
+        height, width = self.read()[0].shape
         return self.paint(index_of, (width, height))
 
-    def _name(self, code: int) -> str:
+    def name_of(self, code: int) -> str:
         return self.legend.get(colour_name(code), colour_name(code))
 
     @cached_property
     def _classes(self) -> dict[int, int]:
-        codes, lossy = self._read()
-        counts = _counts(codes)
+        codes, lossy = self.read()
+        counts = colour_counts(codes)
         if lossy:
-            classes = _distinct(_counts(codes[_flat(codes, 16)]) or counts)
+            flat = colour_counts(codes[_flat(codes, 16)]) or counts
+            classes = _distinct(flat)
+            if _merges_shades(flat):
+                raise InputError(f"{self.source}: it was saved with loss, and its classes are too alike. Use PNG.")
         elif len(counts) > MOST_EXACT_COLOURS and max(counts) >= MAX_CLASSES * GREY:
-            classes = _counts(codes[_flat(codes, 0)])
+            classes = colour_counts(codes[_flat(codes, 0)])
         else:
-            classes = counts
+            blends = _blends(codes, counts)
+            classes = {code: count for code, count in counts.items() if code not in blends}
         if not 0 < len(classes) <= MAX_CLASSES:
             raise InputError(f"{self.source}: it has {len(counts):,} colours, so it is no mask. Move it out of there.")
         return classes
 
-    def _read(self) -> tuple[np.ndarray, bool]:
+    def read(self) -> tuple[np.ndarray, bool]:
         """Each pixel's colour as one number, and whether it was saved with loss."""
         try:
-            image = open_image(read_bytes(self.source))
-            lossy = image.format in ("JPEG", "MPO")
+            image = open_image(data := read_bytes(self.source))
+            lossy = image.format in ("JPEG", "MPO", "AVIF", "HEIF") or (image.format == "WEBP" and b"VP8L" not in data)
             ImageOps.exif_transpose(image, in_place=True)
         except (UnreadablePhoto, OSError, SyntaxError) as error:
             raise InputError(f"{self.source}: cannot read this mask ({error}). Save it again.") from None
         if image.mode.startswith("I"):
             values = np.asarray(image).astype(np.int32)
-            return (values >> 8 if values.max() > 255 else values) * GREY, lossy
+            wide = values[values < 65535].max(initial=0) > 255
+            return (values >> 8 if wide else values.clip(max=255)) * GREY, lossy
         if image.mode == "P" and "1" in self.legend:
             return np.asarray(image).astype(np.int32) * GREY, lossy
         rgba = np.asarray(image.convert("RGBA"))
@@ -118,7 +125,7 @@ class MaskImage(Outlines):
         return codes, lossy
 
 
-def _counts(codes: np.ndarray) -> dict[int, int]:
+def colour_counts(codes: np.ndarray) -> dict[int, int]:
     """Counted by runs, as masks have few."""
     flat = codes.ravel()
     if not flat.size:
@@ -137,6 +144,39 @@ def _flat(codes: np.ndarray, tolerance: int) -> np.ndarray:
     """The pixels whose neighbours have their colour, so that they lie on no edge."""
     spread = cv2.morphologyEx(_rgb(codes).astype(np.uint8), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
     return spread.max(axis=2) <= tolerance
+
+
+def _blends(codes: np.ndarray, counts: dict[int, int]) -> set[int]:
+    """Colours that lie only on edges, and between two that fill areas. Class indexes are never blends."""
+    if not 2 < len(counts) <= MOST_EXACT_COLOURS:
+        return set()
+    colours = {code: _rgb(np.array(code)) for code in counts}
+
+    def between(code: int, ends: Iterable[int]) -> bool:
+        for first, second in combinations(ends, 2):
+            span, offset = colours[second] - colours[first], colours[code] - colours[first]
+            share = offset @ span / (span @ span)
+            if 0.05 < share < 0.95 and abs(span).max() >= MAX_CLASSES and abs(offset - share * span).max() <= 1:
+                return True
+        return False
+
+    suspects = {code for code in counts if max(colours[code]) >= LEAST_BLEND and between(code, counts)}
+    if not suspects:
+        return set()
+    solid = colour_counts(codes[_flat(codes, 0)])
+    return {code for code in suspects - solid.keys() if between(code, solid) and _touches_two(codes, code, solid)}
+
+
+def _touches_two(codes: np.ndarray, code: int, solid: Iterable[int]) -> bool:
+    """A blend runs along a border. Tiny lesions of a middle grey lie within one class."""
+    around = cv2.dilate((codes == code).view(np.uint8), np.ones((5, 5), np.uint8)).view(bool)
+    return len(colour_counts(codes[around]).keys() & solid) >= 2
+
+
+def _merges_shades(flat: dict[int, int]) -> bool:
+    """Whether two colours that each fill a real area are too near to be told from the noise."""
+    large = [_rgb(np.array(code)) for code, count in flat.items() if count >= LEAST_AREA * sum(flat.values())]
+    return any(NOISE < abs(first - second).max() <= SAME_COLOUR_WITHIN for first, second in combinations(large, 2))
 
 
 def _distinct(counts: dict[int, int]) -> dict[int, int]:

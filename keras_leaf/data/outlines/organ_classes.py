@@ -16,6 +16,7 @@ from keras_leaf.errors import InputError, suggestion
 from keras_leaf.recipe import OrganClasses
 
 MAX_INSTANCES = 2000  # in one photo
+NO_CLASS = "__ignore__"  # Labelme's
 LEAF = re.compile(r"(?<![a-z])(leaf|leafs|leaves|leaflets?|cotyledons?)(?![a-z])")
 FRUIT = re.compile(r"(?<![a-z])(fruits?|\w*berry|\w*berries|pods?|(un)?ripe(ned)?)(?![a-z])")
 
@@ -40,7 +41,7 @@ class Organs:
 def with_organ_classes(samples: Sequence[Sample], settings: OrganClasses, folder: Path) -> list[Sample]:
     """The samples with `Organs` as their annotation, in classes found from the data."""
     names = _names_in(samples)
-    given: dict[str, str] = {}
+    given = {name_key(NO_CLASS): "ignore"}
     for role in ("leaf", "fruit", "ignore"):
         wanted = getattr(settings, role)
         for name in [wanted] if isinstance(wanted, str) else wanted:
@@ -65,7 +66,7 @@ def with_organ_classes(samples: Sequence[Sample], settings: OrganClasses, folder
 def matched_to_finder(samples: Sequence[Sample], card: Card, folder: Path) -> list[Sample]:
     """As `with_organ_classes`, in a model's classes: by name, or else where only one class can be meant."""
     known = {name_key(name): label.name for label in card.labels for name in [*label.aliases, label.name]}
-    names = [name for name in _names_in(samples) if name_key(name) not in map(name_key, card.ignored)]
+    names = [name for name in _names_in(samples) if name_key(name) not in map(name_key, [*card.ignored, NO_CLASS])]
     class_of = {}
     for name in names:
         role = _role(name_key(name))

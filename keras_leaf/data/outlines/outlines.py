@@ -36,7 +36,7 @@ class Outlines(ABC):
 
     def instances(self, size: Size) -> list[Instance]:
         """Each object, cut to the upright, full-size photo. Those that this leaves empty are dropped."""
-        raise NotImplementedError  # by mask images
+        raise NotImplementedError  # by masks of classes
 
     def check_size(self, own: Size, photo: Size) -> None:
         """Labels made on a scaled copy still fit. Any other size means that they belong to another picture."""

@@ -30,7 +30,7 @@ Kind = Literal[
 class Shape(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
 
-    label: str
+    label: Annotated[str, Field(min_length=1)]
     points: list[tuple[Coordinate, Coordinate]]
     shape_type: Kind | None = None
     mask: str | None = None

@@ -27,8 +27,9 @@ def roles_of_values(amounts: Counter[str], known: dict[str, str], masks: Sequenc
         roles[ground] = "background"
     left = [name for name, _ in amounts.most_common() if name not in roles]
     indexes = [name for name in left if name.isdecimal() and int(name) < MAX_CLASSES]
+    beside_indexes = any(WHITE in mask.names() and mask.names().keys() & indexes for mask in masks)
     for name in left:
-        if name == VOC_VOID or (name == WHITE and any(contacts[WHITE, index] for index in indexes)):
+        if name == VOC_VOID or (name == WHITE and beside_indexes):
             roles[name] = "ignore"
     left = [name for name in left if name not in roles]
     if len(left) == 1 and not {"leaf", "lesion"} & set(roles.values()):

@@ -57,12 +57,12 @@ def _name_list(path: Path) -> NameList | None:
         return NameList(path, dict(enumerate(map(str.strip, text.rstrip().splitlines()))))
     if not re.search(r"\bnames\W?\s*:", text):  # another program's settings
         return None
-    content = parse_yaml(text, path)
+    content = parse_yaml(text, path, as_text=True)  # or a class "no" would be False
     try:
         names = content["names"]
         pairs = names.items() if isinstance(names, dict) else enumerate(list.copy(names))
-        return NameList(path, {int(i): str(name) for i, name in pairs if name is not None}, "kpt_shape" in content)
-    except (TypeError, ValueError, KeyError):
+        return NameList(path, {int(i): name.strip() for i, name in pairs}, "kpt_shape" in content)
+    except (TypeError, ValueError, KeyError, AttributeError):
         raise InputError(f"{path}: 'names' is no list of classes. Write names: [leaf, fruit].") from None
 
 

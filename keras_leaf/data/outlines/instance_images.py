@@ -1,0 +1,58 @@
+"""Pascal VOC's pair of masks, as Labelme and CVAT export them: one colour for each object, and one for each class."""
+
+from collections import Counter
+from collections.abc import Mapping
+from functools import cached_property, partial
+from pathlib import Path
+
+import numpy as np
+
+from keras_leaf.data.outlines.instances import Instance, Patch
+from keras_leaf.data.outlines.mask_images import MaskImage, colour_counts
+from keras_leaf.data.outlines.outlines import Outlines
+from keras_leaf.data.photos import Size
+from keras_leaf.errors import InputError
+
+NO_OBJECT = ("0", "255", "#e0e0c0", "background", "_background_", "__ignore__")  # #e0e0c0 is VOC's rim
+
+
+class InstanceImage(Outlines):
+    def __init__(self, source: Path, classes: MaskImage) -> None:
+        self.source, self.classes = source, classes
+
+    def names(self) -> Counter[str]:
+        return Counter(name for name, _, _ in self._objects[1])
+
+    def paint(self, index_of: Mapping[str, int], size: Size, leaf: int = 0) -> np.ndarray:
+        return self.classes.paint(index_of, size, leaf)
+
+    def instances(self, size: Size) -> list[Instance]:
+        own, objects = self._objects
+        self.check_size(own, size)
+        found = []
+        for name, corners, packed in objects:
+            box = tuple((corners * np.divide(size * 2, own * 2)).tolist())
+            found.append(Instance(name, box, partial(_patch, packed, corners[2] - corners[0], box)))
+        return found
+
+    @cached_property
+    def _objects(self) -> tuple[Size, list[tuple[str, np.ndarray, np.ndarray]]]:
+        """The masks' size, and each object's class, corners and pixels as bits."""
+        from scipy.ndimage import find_objects
+
+        (colours, lossy), classes = MaskImage(self.source, {}).read(), self.classes.read()[0]
+        if lossy or colours.shape != classes.shape:
+            raise InputError(f"{self.source}: not a PNG of the size of {self.classes.source}. Export both again.")
+        codes = sorted({0, *colour_counts(colours)})
+        numbers, objects = np.searchsorted(codes, colours), []
+        for number, (rows, columns) in enumerate(find_objects(numbers), 1):
+            inside = numbers[rows, columns] == number
+            counts = colour_counts(classes[rows, columns][inside])
+            if (name := self.classes.name_of(max(counts, key=counts.__getitem__))) not in NO_OBJECT:
+                corners = np.array([columns.start, rows.start, columns.stop, rows.stop])
+                objects.append((name, corners, np.packbits(inside, axis=1)))
+        return (colours.shape[1], colours.shape[0]), objects
+
+
+def _patch(packed: np.ndarray, width: int, box: tuple[float, float, float, float]) -> Patch:
+    return Patch.stretched(np.unpackbits(packed, axis=1, count=width) * np.uint8(255), box)
