@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
@@ -20,6 +21,11 @@ from PIL import Image
 
 PEER_RUNNER = Path(__file__).parent / "peers" / "run.py"
 CLASSIFIER_PEERS = ("ultralytics", "ultralytics-onnx", "timm")
+# For each recipe: the peer's script and record, the score, and our settings, which were chosen on validation photos.
+TRAINING = {
+    "classify": ("timm_classifier.py", "timm.json", "accuracy", ["model.size=160", "steps=1600"]),
+    "lesions": ("smp_lesions.py", "smp.json", "miou", []),
+}
 # As the peers' runner: one photo to warm up, and then the clock.
 OUR_RUNNER = """
 import functools, pathlib, sys, time, keras_leaf
@@ -40,7 +46,7 @@ class Timing:
 
 
 def timed(command: list[object], work: Path) -> Timing:
-    environment = {**os.environ, "YOLO_CONFIG_DIR": str(work)}
+    environment = {**os.environ, "YOLO_CONFIG_DIR": str(work), "KERAS_LEAF_CACHE": str(work / "cache")}
     start = time.perf_counter()
     process = subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True, env=environment)
     lines = process.stdout.read().splitlines()
@@ -69,7 +75,6 @@ def make_photos(plantvillage: Path, bracol: Path, plantdoc: Path, work: Path) ->
             tile = Image.open(small[(48 * number + place) % len(small)]).resize((504, 504))
             mosaic.paste(tile, (place % 8 * 504, place // 8 * 504))
         mosaic.save(work / "large" / f"{number:04d}.jpg", quality=92)
-        mosaic.close()  # a child's peak memory starts from this process's
 
 
 def in_turns(contenders: dict[str, Callable[[], object]], rounds: int) -> dict[str, list]:
@@ -107,7 +112,7 @@ def whole_jobs(peers: Path, work: Path, rounds: int) -> None:
 
 
 def models_alone(work: Path) -> None:
-    """One thread and float32. The peers' ONNX files run in ONNX Runtime."""
+    """One thread. Ours are int8 in LiteRT, as shipped, and float32 in ONNX Runtime, as the peers are."""
     import keras_leaf
     from keras_leaf.card import Card, Input
     from keras_leaf.deploy.tflite import write_tflite
@@ -150,20 +155,36 @@ def models_alone(work: Path) -> None:
     show("lesion model alone, ONNX Runtime", "ms", milliseconds(calls))
 
 
+def score(model: object, data: Path, split: str, work: Path) -> dict:
+    options = "--data", data, "--split", split, "--out", work / "scores"
+    timed([sys.executable, "-m", "keras_leaf.evaluate", model, *options], work)
+    return json.loads((work / "scores" / "metrics.json").read_text())
+
+
 def accuracies(plantvillage: Path, bracol: Path, plantdoc: Path, work: Path) -> None:
-    """Ours are scored now. The peers' come from their training scripts, if those wrote to this folder."""
     for model, data, keys in (
         ("tomato-lab", plantvillage, ["accuracy"]),
         ("coffee-lesions", bracol, ["miou", "ccc"]),
         ("leaves", plantdoc, ["box_ap", "box_ap50"]),
     ):
-        timed([sys.executable, "-m", "keras_leaf.evaluate", model, "--data", data, "--out", work / "scores"], work)
-        metrics = json.loads((work / "scores" / "metrics.json").read_text())
+        metrics = score(model, data, "test", work)
         print(f"{model}, test split:", {key: round(metrics[key], 4) for key in keys})
-    for record in (work / "timm.json", work / "smp.json"):
-        print(
-            f"{record.stem}, test split:", json.loads(record.read_text())["test"] if record.exists() else "not trained"
-        )
+
+
+def training(recipe: str, data: Path, peers: Path, work: Path) -> None:
+    """Ours is the whole command from an empty cache. The peer's is its training loop alone."""
+    script, record, key, settings = TRAINING[recipe]
+    timed([peers, PEER_RUNNER.with_name(script), data, work], work)
+    peer = json.loads((work / record).read_text())
+    for old in ("run", "cache"):
+        shutil.rmtree(work / old, ignore_errors=True)
+    changes = [f"--set={setting}" for setting in settings]
+    run = timed(
+        [sys.executable, "-m", "keras_leaf.train", recipe, "--data", data, "--out", work / "run", *changes], work
+    )
+    show(f"train {recipe}", "minutes", {"ours": run.whole / 60, Path(record).stem: peer["minutes"]})
+    for split in ("val", "test"):
+        print(f"{key}, {split}: ours {score(work / 'run', data, split, work)[key]:.4f}, peer {peer[split]}", flush=True)
 
 
 def main() -> None:
@@ -174,15 +195,22 @@ def main() -> None:
     parser.add_argument("--peers", type=Path, default=".venv-peers/bin/python")
     parser.add_argument("--work", type=Path, default="build/benchmark")
     parser.add_argument("--rounds", type=int, default=3)
+    parts = ["predict", *TRAINING]
+    parser.add_argument("--parts", nargs="+", choices=parts, default=parts, help="the last two train")
     options = parser.parse_args()
     work = options.work.resolve()
     work.mkdir(parents=True, exist_ok=True)
-    make_photos(options.plantvillage, options.bracol, options.plantdoc, work)
+    with ProcessPoolExecutor(1) as pool:  # a child's peak memory starts from this process's, so this one stays small
+        pool.submit(make_photos, options.plantvillage, options.bracol, options.plantdoc, work).result()
     timed([options.peers, PEER_RUNNER, "prepare", work], work)
     print("| work | ours | peers | against the best |\n|---|---|---|---|")
-    whole_jobs(options.peers, work, options.rounds)
-    models_alone(work)
-    accuracies(options.plantvillage, options.bracol, options.plantdoc, work)
+    if "predict" in options.parts:
+        whole_jobs(options.peers, work, options.rounds)
+        models_alone(work)
+        accuracies(options.plantvillage, options.bracol, options.plantdoc, work)
+    for recipe, data in (("classify", options.plantvillage), ("lesions", options.bracol)):
+        if recipe in options.parts:
+            training(recipe, data, options.peers, work)
 
 
 if __name__ == "__main__":

@@ -18,8 +18,8 @@ from keras_leaf.errors import InputError
 from keras_leaf.recipe import Recipe
 from keras_leaf.training import checkpoint
 from keras_leaf.training.devices import Devices
+from keras_leaf.training.fast_layers import speed_up
 from keras_leaf.training.feed import batch, batch_maker, feed
-from keras_leaf.training.fused_norm import fuse_norms
 from keras_leaf.training.hardware import fastest_precision, has_gpu
 from keras_leaf.training.task import Task
 
@@ -45,7 +45,7 @@ class Trainer:
             self.learner = task.learner(self.network)
         if initialise:
             initialise(self.network)
-        fuse_norms(self.network)
+        speed_up(self.network, on_cpu=not has_gpu())
         self.epoch_steps = math.ceil(max(len(task.epoch), self.recipe.min_epoch_size) / self.recipe.batch_size)
         self.round_steps = math.ceil((self.recipe.validate_every or 0) / self.recipe.batch_size) or self.epoch_steps
         self.stopping = False

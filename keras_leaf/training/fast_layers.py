@@ -1,16 +1,14 @@
-"""Train batch normalisation with TensorFlow's fused kernel.
-
-Keras writes it as a dozen passes over the activations, which on a CPU cost as much as the convolutions. Only the copy
-of a network that trains is changed: saved models hold Keras's own layer.
-"""
+"""Faster TensorFlow kernels for the copy of a network that trains. Saved models hold Keras's own layers."""
 
 from typing import Any
 
 import keras
-from keras import layers
+from keras import layers, ops
 
 
 class FusedNorm(layers.BatchNormalization):
+    """Keras makes a dozen passes over the activations, which on a CPU cost as much as the convolutions."""
+
     def call(self, inputs: Any, training: bool | None = None, mask: Any = None) -> Any:
         import tensorflow as tf
 
@@ -33,11 +31,25 @@ class FusedNorm(layers.BatchNormalization):
         return outputs
 
 
-def fuse_norms(network: keras.Model) -> None:
+class PointwiseProduct(layers.Conv2D):
+    """On a CPU, a 1×1 convolution's gradients are faster as matrix products."""
+
+    def convolution_op(self, inputs: Any, kernel: Any) -> Any:
+        rows = ops.matmul(ops.reshape(inputs, (-1, inputs.shape[-1])), kernel[0, 0])
+        return ops.reshape(rows, (-1, *inputs.shape[1:3], self.filters))
+
+
+def speed_up(network: keras.Model, on_cpu: bool) -> None:
     if keras.backend.backend() != "tensorflow":
         return
     for layer in network.layers:
         if isinstance(layer, keras.Model):
-            fuse_norms(layer)
+            speed_up(layer, on_cpu)
         elif type(layer) is layers.BatchNormalization and len(layer.weights) == 4 and layer.axis in (-1, 3):
             layer.__class__ = FusedNorm
+        elif type(layer) is layers.Conv2D and on_cpu and layer.trainable and _is_pointwise(layer):
+            layer.__class__ = PointwiseProduct
+
+
+def _is_pointwise(layer: layers.Conv2D) -> bool:
+    return layer.kernel_size == layer.strides == (1, 1) and layer.groups == 1 and layer.data_format == "channels_last"
