@@ -1,7 +1,11 @@
-# Makes saved_models/tomato-field from the folder that tools/field_data.py writes.
+# Makes saved_models/tomato-field from the folder that tools/field_data.py writes, on the backbone that
+# tools/distil_field.py makes of it. Only the head trains here.
 base: classify
-model: {size: 192, freeze: 8, dropout: 0.3}
-epochs: 4
+model: {weights: distilled.safetensors, size: 192, freeze: 32, dropout: 0.3}
+counter_examples: other
+min_confidence: 0.55
+epochs: 2
+learning_rate: 0.0005
 balance: none
 validate_every: 1000000  # once: the field photos are too few to choose an epoch by
 augment:
@@ -13,4 +17,4 @@ credit: >-
   PlantVillage (Hughes and Salathé 2015; Mohanty et al. 2016), CC BY-SA 3.0, and PlantDoc (Singh et al. 2020), CC BY 4.0.
 limits: >-
   It knows ten tomato classes and no other crop, pest or disorder. It has seen no field photo of spider mite or target
-  spot. In the field it is right for about half of all leaves, and a quarter to a half of its ok answers are wrong.
+  spot. In the field it is right for a half to two thirds of all leaves, and 20 to 40% of its ok answers are wrong.

@@ -20,8 +20,8 @@ def command(arguments: list[str]) -> int:
     parser.add_argument("--distributed", action="store_true", help="join the other processes of a JAX job")
     options = parser.parse_args(arguments)
     if options.distributed:
-        if not options.out:
-            raise InputError("--distributed: the processes need one run folder. Add --out RUN.")
+        if not (options.out and (options.data or options.resume or options.recipe not in (None, "demo"))):
+            raise InputError("--distributed: the processes need one data set and one run folder. Add --data and --out.")
         from keras_leaf.training.devices import join_processes
 
         join_processes()

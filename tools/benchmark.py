@@ -21,10 +21,11 @@ from PIL import Image
 
 PEER_RUNNER = Path(__file__).parent / "peers" / "run.py"
 CLASSIFIER_PEERS = ("ultralytics", "ultralytics-onnx", "timm")
+LIGHT_CLASSIFY = "model.size=160 model.dropout=0.2 steps=1600 learning_rate=0.002 augment=[SquareSymmetry] balance=none"
 # For each recipe: the peer's script and record, the score, and our settings, which were chosen on validation photos.
 TRAINING = {
-    "classify": ("timm_classifier.py", "timm.json", "accuracy", ["model.size=160", "steps=1600"]),
-    "lesions": ("smp_lesions.py", "smp.json", "miou", []),
+    "classify": ("timm_classifier.py", "timm.json", "accuracy", LIGHT_CLASSIFY),
+    "lesions": ("smp_lesions.py", "smp.json", "miou", ""),
 }
 # As the peers' runner: one photo to warm up, and then the clock.
 OUR_RUNNER = """
@@ -172,13 +173,14 @@ def accuracies(plantvillage: Path, bracol: Path, plantdoc: Path, work: Path) -> 
 
 
 def training(recipe: str, data: Path, peers: Path, work: Path) -> None:
-    """Ours is the whole command from an empty cache. The peer's is its training loop alone."""
+    """Ours is the whole command from an empty cache. The peer's is its loop alone, and is kept for a rerun."""
     script, record, key, settings = TRAINING[recipe]
-    timed([peers, PEER_RUNNER.with_name(script), data, work], work)
+    if not (work / record).exists():
+        timed([peers, PEER_RUNNER.with_name(script), data, work], work)
     peer = json.loads((work / record).read_text())
     for old in ("run", "cache"):
         shutil.rmtree(work / old, ignore_errors=True)
-    changes = [f"--set={setting}" for setting in settings]
+    changes = [f"--set={setting}" for setting in settings.split()]
     run = timed(
         [sys.executable, "-m", "keras_leaf.train", recipe, "--data", data, "--out", work / "run", *changes], work
     )

@@ -11,7 +11,8 @@ from pathlib import Path
 import numpy as np
 
 import keras_leaf
-from keras_leaf.data.photos import find_photos, load_photo
+from keras_leaf.data.photo_files import find_photos
+from keras_leaf.data.photos import load_photo
 
 RUNNER = Path(__file__).parent / "peers" / "mediapipe_run.py"
 PHOTOS, TOLERANCE = 20, 0.005

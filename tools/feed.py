@@ -29,6 +29,5 @@ if __name__ == "__main__":
             with batch_maker(task, range(recipe.batch_size), forked) as make:
                 start = time.perf_counter()
                 images = recipe.batch_size * sum(1 for _ in in_threads(make, steps))
-                print(
-                    f"{count} cores, {'forked' if forked else 'threads'}: {images / (time.perf_counter() - start):,.0f}/s"
-                )
+                speed = images / (time.perf_counter() - start)
+            print(f"{count} cores, {'forked' if forked else 'threads'}: {speed:,.0f} images/s")

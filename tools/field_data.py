@@ -5,7 +5,7 @@ It has four kinds of photo:
 - PlantVillage's, as they are;
 - PlantVillage's leaves, cut out, relit and pasted on parts of PlantDoc's photos;
 - PlantDoc's tomato leaves, each cut several times with a box as loose as a finder's;
-- PlantDoc's leaves of other crops, under classes drawn by chance, which teaches the model to be unsure of them.
+- PlantDoc's leaves of other crops, as counter-examples.
 """
 
 import argparse
@@ -24,6 +24,7 @@ from keras_leaf.parallel import parallel_map
 
 SIDE = 192
 LEAST_FIELD_SIDE = 36
+OTHER = "other"
 LAB_TO_VALIDATE = 10  # of each class: so few that the field photos choose the weights and set the confidence
 
 
@@ -99,18 +100,19 @@ def write_lab(plantvillage: Path, scenes: Sequence[Path], out: Path, plain: int,
 
 def write_field(boxes: Path, out: Path, cuts: int, other_cuts: int) -> None:
     rng, content = np.random.default_rng(0), json.loads((boxes / "annotations.json").read_text())
-    photos, classes = {photo["id"]: photo for photo in content["images"]}, sorted(path.name for path in out.iterdir())
+    photos = {photo["id"]: photo for photo in content["images"]}
     for label in content["annotations"]:
         photo, (x, y, width, height) = photos[label["image_id"]], label["bbox"]
         count = cuts if photo["disease"] else other_cuts
         if min(width, height) < 64:
             count = -(-count // 2) if photo["disease"] and min(width, height) >= LEAST_FIELD_SIDE else 0
-        image, chance = Image.open(boxes / photo["file_name"]), rng.permutation(classes)
+        image, folder = Image.open(boxes / photo["file_name"]), out / (photo["disease"] or OTHER)
         for number in range(count):
+            folder.mkdir(exist_ok=True)
             slack = rng.uniform(-0.08, 0.15, 4) * (-width, -height, width, height) * bool(number)
             box = (slack + np.array([x, y, x + width, y + height])).clip(0, image.size * 2)
             name = f"{Path(photo['file_name']).stem}_{label['id']}_{number}.jpg"
-            image.crop(box.tolist()).convert("RGB").save(out / (photo["disease"] or chance[number]) / name, quality=95)
+            image.crop(box.tolist()).convert("RGB").save(folder / name, quality=95)
 
 
 if __name__ == "__main__":
@@ -121,7 +123,7 @@ if __name__ == "__main__":
     parser.add_argument("--plain", type=int, default=1300, help="lab photos of each class")
     parser.add_argument("--paste", type=int, default=600, help="pasted pictures of each class")
     parser.add_argument("--cuts", type=int, default=8, help="of each field leaf")
-    parser.add_argument("--other-cuts", type=int, default=2, help="of each leaf of another crop, up to 10")
+    parser.add_argument("--other-cuts", type=int, default=2, help="of each leaf of another crop")
     options = parser.parse_args()
     backgrounds = sorted((options.plantdoc / "train").glob("*.jpg"))
     write_lab(options.plantvillage, backgrounds, options.out, options.plain, options.paste)

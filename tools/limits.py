@@ -83,7 +83,7 @@ def crowded_photos(work: Path) -> Iterator[Job]:
         size = f"ten 12 MP photos of {count} leaves"
         yield f"masks, {size}", ["masks", folder]
         yield f"train organs, {size}", ["train", "organs", "--data", folder, *SHORT_RUN]
-        yield f"diagnose --masks, {size}", ["diagnose", folder, "--masks"]
+        yield f"diagnose far, {size}", ["diagnose", folder, "--view", "far", "--masks"]
 
 
 def large_photos(work: Path) -> Iterator[Job]:

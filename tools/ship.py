@@ -14,7 +14,7 @@ COPIED = ("model.keras", "model.tflite", "split.csv", "history.csv", "curves.png
 
 def ship(run: Path, name: str, data: Path | None) -> None:
     card, recipe = read_card(run), load_recipe(run / "config.yaml")
-    if not card.finished or Path(recipe.init or "").is_absolute():
+    if not card.finished or any(Path(path or "").is_absolute() for path in (recipe.init, recipe.model.weights)):
         raise SystemExit(f"{run}: only a finished run that names no local path can be shipped.")
     with tempfile.TemporaryDirectory() as scratch:
         card.record_scores("model.tflite", "test", keras_leaf.evaluate_model(run, data or recipe.data, out=scratch))

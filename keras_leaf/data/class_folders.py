@@ -40,12 +40,14 @@ def read_class_folders(folder: Path) -> list[Sample]:
 def _wrapper_depth(files: Sequence[Path], folders: Sequence[list[str]]) -> int:
     """How many folders hold nothing but the data set, as after unzipping. `folders` lack those of the splits."""
     depth = 0
+    split = next((place for place, part in enumerate(files[-1].parts[:-1]) if split_named(part)), None)
     while len({parts[depth] for parts in folders if len(parts) > depth}) == 1:
+        if split is not None and depth >= split and depth + 1 in map(len, folders):
+            return split  # a folder in a split that holds photos: there is one class
         depth += 1
     if any(len(parts) > depth for parts in folders):
         return depth
     # There is one class: the folder after the split's, or else the last that holds all its photos.
-    split = next((place for place, part in enumerate(files[0].parts[:-1]) if split_named(part)), None)
     return max(0, min(map(len, filter(None, folders)), default=0) - 1 if split is None else min(split, depth - 1))
 
 

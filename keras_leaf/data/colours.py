@@ -10,7 +10,7 @@ from PIL import Image
 
 from keras_leaf.errors import UnreadablePhoto
 
-TIFF_PHOTOMETRIC, TIFF_DESCRIPTION, WHITE_IS_ZERO = 262, 270, 0
+TIFF_BITS, TIFF_PHOTOMETRIC, TIFF_DESCRIPTION, WHITE_IS_ZERO = 258, 262, 270, 0
 
 
 def opaque(image: Image.Image) -> Image.Image:
@@ -20,12 +20,11 @@ def opaque(image: Image.Image) -> Image.Image:
         raise UnreadablePhoto("an ImageJ stack keeps its colours on separate pages; save it as RGB Color")
     if image.mode in ("I", "F"):
         raise UnreadablePhoto("32-bit pixels have no fixed range; save the photo with 8 or 16 bits")
-    if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip
-        values = np.asarray(image)
-        if 0 < values.max() < 4096:
-            raise UnreadablePhoto("its 16-bit pixels use only 12 bits or fewer; stretch their range, or save 8 bits")
-        grey = (values >> 8).astype(np.uint8)
+    if deep := image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip
+        grey = (np.asarray(image) >> 8).astype(np.uint8)
         image = Image.fromarray(~grey if tags.get(TIFF_PHOTOMETRIC) == WHITE_IS_ZERO else grey)
+    if (deep or 16 in tags.get(TIFF_BITS, ())) and 0 < np.max(image.getextrema()) < 16:
+        raise UnreadablePhoto("its 16-bit pixels use only 12 bits or fewer; stretch their range, or save 8 bits")
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image if image.mode in ("RGB", "CMYK") else image.convert("RGB")

@@ -16,8 +16,10 @@ PhotoInput = str | os.PathLike[str] | np.ndarray
 PHOTO_SUFFIX = re.compile(r"\.(jpe?g|jpe|jfif|gif|avif|png|webp|bmp|tiff?|hei[cf])", re.IGNORECASE)
 RAW_SUFFIX = re.compile(r"\.(dng|cr[23]|nef|arw|orf|raf|rw2|jxl|jp2)", re.IGNORECASE)
 # Labels, and the previews and backups that cameras and editors leave beside photos.
-OTHER_SUFFIX = re.compile(r"\.(txt|json|xml|csv|thm|bak|.*_original)", re.IGNORECASE)
-SIGNATURE = re.compile(rb"\xff\xd8\xff|\x89PNG|RIFF....WEBP|....ftyp(hei[cx]|mif1|avif)", re.DOTALL)
+OTHER_SUFFIX = re.compile(r"\.(txt|json|xml|csv|thm|bak|orig|part|crdownload|.*~|.*_original)", re.IGNORECASE)
+SIGNATURE = re.compile(
+    rb"\xff\xd8\xff|\x89PNG|GIF8[79]a|BM....\0\0\0\0|II\*\0|MM\0\*|RIFF....WEBP|....ftyp(hei[cx]|mif1|avif)", re.DOTALL
+)
 
 
 def photos_among(files: Iterable[Path]) -> list[Path]:

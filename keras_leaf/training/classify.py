@@ -42,8 +42,7 @@ class ClassifyTask(Task):
         self.validation = [sample for sample in samples if sample.split == "val"]
         counts = Counter(sample.label for sample in training)
         counter = [_class_named(recipe.counter_examples, counts)] if recipe.counter_examples else []
-        recipe.counter_examples = next(iter(counter), None)
-        names = sorted(counts.keys() - set(counter))
+        self.counter, names = counter, sorted(counts.keys() - set(counter))
         if len(names) < 2:
             raise InputError(f"{recipe.data}: only one class, '{min(names or counts)}'. Give each class a folder.")
         if untrained := sorted({sample.label for sample in self.validation} - counts.keys()):
@@ -74,7 +73,7 @@ class ClassifyTask(Task):
         return list(self.index_of)
 
     def scored(self, samples: Sequence[Sample]) -> list[Sample]:
-        return [sample for sample in samples if sample.label != self.recipe.counter_examples]
+        return [sample for sample in samples if sample.label not in self.counter]
 
     def build(self, shape: Shape, weights: str | None) -> keras.Model:
         model, classes = self.recipe.model, len(self.index_of)

@@ -1,7 +1,9 @@
 """Batches. Each is a function of the seed and its step alone, so a resumed run sees what an unbroken one would."""
 
 import multiprocessing
+import os
 import signal
+import threading
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -54,7 +56,15 @@ def batch_maker(task: Task, places: range, forked: bool) -> Iterator[Maker]:
 
 def _start_worker(task: Task) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the trainer ends the step, and then the workers
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     _inherited.append(task)
+
+
+def _end_with_parent() -> None:
+    """A worker that outlived a kill would keep the GPU's memory."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
 
 
 def _inherited_batch(places: range, step: int) -> Batch:

@@ -12,10 +12,11 @@ from keras_leaf.data.samples import Sample
 from keras_leaf.data.split_record import read_split
 from keras_leaf.data.tables import write_table
 from keras_leaf.errors import InputError
-from keras_leaf.files import bundled, make_output_folder, write_text
+from keras_leaf.files import bundled, write_text
 from keras_leaf.inference.loading import ModelName, find_run, is_in_run, load, split_file
 from keras_leaf.inference.predictor import Predictor
 from keras_leaf.reports.report import report_for
+from keras_leaf.workflows.results_folder import claim
 from keras_leaf.workflows.run_folder import PathName, unused
 
 TITLE_OF_SPLIT = {"test": "Test scores", "val": "Validation scores", "all": "Scores on all unseen photos"}
@@ -52,7 +53,7 @@ def evaluate_model(
     say(f"{card.parameters:,} parameters" + (f", {card.gflops:.3g} GFLOPs" if card.gflops else ""))
 
     folder = Path(out) if out else _default_folder(predictor.path, chosen.split)
-    make_output_folder(folder)
+    claim(folder, ["predictions.csv", "metrics.json"])
     write_table(folder / "predictions.csv", list(evaluation.rows[0]), evaluation.rows)
     write_text(folder / "metrics.json", json.dumps(metrics, indent=2) + "\n")
     report.plot_evaluation(evaluation, title, folder)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from keras_leaf.console import say
 from keras_leaf.data.copies import content_hash, identify, label_hashes
 from keras_leaf.data.drawn import write_drawn_classes
-from keras_leaf.data.samples import Sample
+from keras_leaf.data.samples import Sample, name_key
 from keras_leaf.data.split_record import read_split, write_split
 from keras_leaf.data.splits import assign_splits
 from keras_leaf.data.tables import write_table
@@ -71,7 +71,8 @@ def _fit(source: PathName, changes: Mapping[str, Any], folder: Path, model: "Bui
 
     task_type = import_module(f"keras_leaf.training.{plan.task}").TASK
     samples, record = _split(task_type.read(Path(plan.data), plan), plan)
-    labels = content_hash("".join(sorted(label_hashes(samples))).encode())
+    pairs = zip((sample.hash for sample in samples), label_hashes(samples), strict=True)
+    labels = content_hash(str(sorted(pairs)).encode())
     relabelled = (folder / LABELS_HASH).exists() and read_text(folder / LABELS_HASH) != labels
     if resuming and (relabelled or _placing(record) != _placing(read_split(folder / "split.csv"))):
         raise InputError(f"{plan.data}: the photos or their labels changed since {folder} began. Start a new run.")
@@ -85,6 +86,7 @@ def _fit(source: PathName, changes: Mapping[str, Any], folder: Path, model: "Bui
     trainer.fix_steps(started)
     if devices.rank:  # only the first process writes
         trainer.train(folder, lambda _: None)
+        devices.agreed(0)  # JAX ends a job soon after one of its processes does
         return
     if not resuming and (folder / "config.yaml").exists():
         raise InputError(f"{folder}: another run has started there meanwhile. Choose another --out.")
@@ -93,6 +95,7 @@ def _fit(source: PathName, changes: Mapping[str, Any], folder: Path, model: "Bui
     write_text(folder / LABELS_HASH, labels)
     write_text(folder / "config.yaml", plan.to_yaml())  # from here on, the run can be resumed
     _train(trainer, task.scored(samples), folder)
+    devices.agreed(0)
 
 
 def _split(found: list[Sample], recipe: Recipe) -> tuple[list[Sample], list[Sample]]:
@@ -148,5 +151,5 @@ def _initialiser(task: "Task") -> Callable[[Any], None] | None:
     earlier = find_run(task.recipe.init)
     source, old_labels = Keras(earlier / "model.keras").model, read_card(earlier).label_names
     if counter := getattr(load_recipe(earlier / "config.yaml"), "counter_examples", None):
-        old_labels.append(counter)
+        old_labels.append(next((name for name in task.logit_names if name_key(name) == name_key(counter)), counter))
     return lambda network: copy_weights(source, old_labels, network, task.logit_names, earlier)

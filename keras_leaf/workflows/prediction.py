@@ -79,8 +79,9 @@ def _write_results(
     for note in shown.notes():
         say(note)
 
+    segments = any(model.card.task == "lesions" for model in predictor.models)
     wanted = {"summary.csv": shown.measures, "instances.json": masks, "report.html": report}
-    wanted |= {"results.csv": True, "masks": masks and shown.measures, "overlays": overlays}
+    wanted |= {"results.csv": True, "masks": masks and segments, "overlays": overlays}
     claim(folder, [name for name, is_wanted in wanted.items() if is_wanted])
     root = os.path.commonpath({os.path.abspath(path.parent) for path in paths}) if masks or overlays or report else ""
 

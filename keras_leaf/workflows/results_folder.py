@@ -13,11 +13,13 @@ from keras_leaf.errors import InputError
 from keras_leaf.files import OUTPUT_MARKER, make_output_folder, whole
 
 PICTURE_FOLDERS = ("masks", "overlays")
-# What the start of each file holds, if this package wrote it.
+# What the start of each file holds, if this package wrote it. A spreadsheet may add quotes, so none count.
 SIGNATURES = {
     "results.csv": b"file,status,reason",
     "summary.csv": b"not_measured,incidence_percent",
-    "instances.json": b'{"info": {}, "images": [{"id": 1, "file_name"',
+    "instances.json": b"{info: {}, images: [{id: 1, file_name",
+    "predictions.csv": b"file,",
+    "metrics.json": b"split: ",
     "report.html": b"<title>Leaf report</title>",
 }
 LONGEST_NAME = 255  # bytes
@@ -35,7 +37,8 @@ def _is_ours(path: Path) -> bool:
     if path.is_dir():
         return path.name in PICTURE_FOLDERS and ((path / OUTPUT_MARKER).exists() or not any(path.iterdir()))
     with path.open("rb") as file:
-        return path.name in SIGNATURES and SIGNATURES[path.name] in file.read(2000).replace(b";", b",")
+        start = file.read(2000).replace(b";", b",").replace(b'"', b"")
+    return path.name in SIGNATURES and SIGNATURES[path.name] in start
 
 
 def write_picture(picture: Image.Image, folder: Path, name: str, suffix: str, **settings: Any) -> Path:

@@ -31,6 +31,7 @@ def save_run(model: keras.Model, card: Card, samples: Sequence[Sample], folder: 
     used = folder / ("model.tflite" if lite else "model.keras")
     predictor = _written(lite, card, used)
     evaluation, card.precision = predictor.score(validation), "float32"
+    write_text(folder / "card.json", card.model_copy(update={"finished": False}).to_json())  # for a Ctrl-C from here on
     worth_trying = lite and try_int8 and len(validation) >= LEAST_TO_JUDGE_INT8
     if worth_trying and (better := _int8_if_as_good(model, predictor, evaluation, training)):
         (lite, evaluation), card.precision = better, "int8"
@@ -48,10 +49,14 @@ def _int8_if_as_good(
     calibration = calibration_inputs(floating, training)[1]
     if not (lite := _converted(model, floating.card, "int8", calibration)):
         return None
-    with staging(floating.path.parent) as scratch:
-        rounded = _written(lite, floating.card, scratch / "model.tflite")
-    after, (slow, fast) = rounded.score(before.samples), milliseconds([floating, rounded], calibration[0])
-    if fault := shortfall(floating, before, after) or ("is no faster here" if slow < LEAST_INT8_GAIN * fast else ""):
+    try:
+        with staging(floating.path.parent) as scratch:
+            rounded = _written(lite, floating.card, scratch / "model.tflite")
+        after, (slow, fast) = rounded.score(before.samples), milliseconds([floating, rounded], calibration[0])
+        fault = shortfall(floating, before, after) or ("is no faster here" if slow < LEAST_INT8_GAIN * fast else "")
+    except (InputError, RuntimeError):  # a researcher's own layers may have no int8 kernels
+        fault = "does not run"
+    if fault:
         say(f"The run keeps float32, as int8 {fault}.")
         return None
     return lite, after

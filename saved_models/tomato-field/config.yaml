@@ -3,8 +3,8 @@ data: null
 credit: PlantVillage (Hughes and Salathé 2015; Mohanty et al. 2016), CC BY-SA 3.0,
   and PlantDoc (Singh et al. 2020), CC BY 4.0.
 limits: It knows ten tomato classes and no other crop, pest or disorder. It has seen
-  no field photo of spider mite or target spot. In the field it is right for about
-  half of all leaves, and a quarter to a half of its ok answers are wrong.
+  no field photo of spider mite or target spot. In the field it is right for a half
+  to two thirds of all leaves, and 20 to 40% of its ok answers are wrong.
 seed: 0
 init: null
 split:
@@ -16,8 +16,8 @@ split:
   leaky: false
 model:
   backbone: mobilenetv2
-  weights: imagenet
-  freeze: 8
+  weights: distilled.safetensors
+  freeze: 32
   builder: null
   size: 192
   dropout: 0.3
@@ -31,17 +31,18 @@ model:
   - 512
   groups: 4
   pool: true
-epochs: 4
+epochs: 2
 min_epoch_size: 1600
 minutes: null
-steps: 3484
+steps: 1742
 validate_every: 1000000
 batch_size: 32
 optimizer: adamw
-learning_rate: 0.001
+learning_rate: 0.0005
 schedule: cosine
 weight_decay: 0.05
 precision: float32
+int8: true
 augment:
 - SquareSymmetry
 - Affine:
@@ -67,4 +68,5 @@ augment:
     p: 0.5
 balance: none
 label_smoothing: 0.1
-min_confidence: 0.6
+min_confidence: 0.55
+counter_examples: other

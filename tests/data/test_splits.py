@@ -150,6 +150,12 @@ def test_wrappers_and_loose_photos_are_no_classes(homes, tmp_path):
     assert [sample.label for sample in read_class_folders(tmp_path)] == ["ok", "rust"]
 
 
+def test_one_class_keeps_its_subfolders(tmp_path):
+    for file in ("a.jpg", "day1/a.jpg", "day2/a.jpg"):
+        save(tmp_path / "val" / "rust" / file, leaf()[0])
+    assert [sample.label for sample in read_class_folders(tmp_path)] == ["rust"] * 3
+
+
 def test_classes_match_by_name_unless_that_is_ambiguous():
     known = ["Tomato___Spider_mites Two-spotted", "A+", "A-"]
     assert match_classes(["tomato_spider_mites_two_spotted", "a-", "A"], known) == {

@@ -78,7 +78,8 @@ def read_boxed(folder: Path) -> list[Sample]:
 def _with_objects(label: Labelled) -> Labelled | None:
     """The mask of objects that lies beside a mask of classes."""
     classes = label.outlines
-    twin = classes.source.parent.with_name(classes.source.parent.name.replace("Class", "Object")) / classes.source.name
+    home = classes.source.parent
+    twin = home.parent / home.name.replace("Class", "Object") / classes.source.name
     if isinstance(classes, MaskImage) and twin != classes.source and twin.is_file():
         return Labelled(InstanceImage(twin, classes))
     return None

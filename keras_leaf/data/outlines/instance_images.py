@@ -9,11 +9,13 @@ import numpy as np
 
 from keras_leaf.data.outlines.instances import Instance, Patch
 from keras_leaf.data.outlines.mask_images import MaskImage, colour_counts
+from keras_leaf.data.outlines.organ_classes import NO_CLASS
 from keras_leaf.data.outlines.outlines import Outlines
+from keras_leaf.data.outlines.value_roles import BLACK, VOC_VOID, WHITE
 from keras_leaf.data.photos import Size
 from keras_leaf.errors import InputError
 
-NO_OBJECT = ("0", "255", "#e0e0c0", "background", "_background_", "__ignore__")  # #e0e0c0 is VOC's rim
+NO_OBJECT = (BLACK, VOC_VOID, NO_CLASS, "background", "_background_")
 
 
 class InstanceImage(Outlines):
@@ -43,12 +45,14 @@ class InstanceImage(Outlines):
         (colours, lossy), classes = MaskImage(self.source, {}).read(), self.classes.read()[0]
         if lossy or colours.shape != classes.shape:
             raise InputError(f"{self.source}: not a PNG of the size of {self.classes.source}. Export both again.")
+        names = set(map(self.classes.name_of, colour_counts(classes)))
+        void = NO_OBJECT if names <= {BLACK, WHITE} else (*NO_OBJECT, WHITE)
         codes = sorted({0, *colour_counts(colours)})
         numbers, objects = np.searchsorted(codes, colours), []
         for number, (rows, columns) in enumerate(find_objects(numbers), 1):
             inside = numbers[rows, columns] == number
             counts = colour_counts(classes[rows, columns][inside])
-            if (name := self.classes.name_of(max(counts, key=counts.__getitem__))) not in NO_OBJECT:
+            if (name := self.classes.name_of(max(counts, key=counts.__getitem__))) not in void:
                 corners = np.array([columns.start, rows.start, columns.stop, rows.stop])
                 objects.append((name, corners, np.packbits(inside, axis=1)))
         return (colours.shape[1], colours.shape[0]), objects

@@ -13,10 +13,11 @@ from keras_leaf.data.samples import split_in, split_named
 from keras_leaf.errors import InputError
 
 MASK_WORDS = r"masks?|labels?|annotations?|anns?|gt|ground[ _-]?truths?|seg|segmentations?"
-MASK_FOLDER = re.compile(rf"(.*[ _-])?({MASK_WORDS})([ _-].*)?|segmentation(class|object)(png)?", re.IGNORECASE)
+MASK_FOLDER = re.compile(rf"(.*[ _-])?({MASK_WORDS})([ _-].*)?|segmentationclass(png)?", re.IGNORECASE)
 MASK_SUFFIX = re.compile(rf"[ _.-]({MASK_WORDS})$", re.IGNORECASE)
-PHOTO_FOLDER = re.compile(r"(.*[ _-])?(jpeg)?(images?|imgs?|photos?)([ _-].*)?", re.IGNORECASE)
-KIND_WORD = re.compile(rf"{MASK_WORDS}|ground|truths?|segmentation\w+|(jpeg)?(images?|imgs?|photos?)")
+PHOTO_WORDS = r"(jpeg)?(images?|imgs?|photos?)"
+PHOTO_FOLDER = re.compile(rf"(.*[ _-])?{PHOTO_WORDS}([ _-].*)?", re.IGNORECASE)
+KIND_WORD = re.compile(rf"{MASK_WORDS}|ground|truths?|segmentation\w+|{PHOTO_WORDS}")
 
 
 def masks_among(pictures: Sequence[Path]) -> set[Path]:
@@ -46,8 +47,7 @@ def _key(name: str) -> str:
 
 class Photos:
     def __init__(self, folder: Path, files: Iterable[Path]) -> None:
-        self.folder, self.files = folder, list(files)
-        self.everything = set(self.files)
+        self.folder, self.files = folder, dict.fromkeys(files)  # in order, and quick to look up
         self.split_lists: list[Path] = []
         self.named: defaultdict[str, list[Path]] = defaultdict(list)
         self.beside: defaultdict[tuple[Path, str], list[Path]] = defaultdict(list)
@@ -89,7 +89,7 @@ class Photos:
     def _at(self, given: PurePosixPath, source: Path) -> Path | None:
         """A path with folders, from the label file's folder or the data's."""
         paths = (posixpath.normpath(start / given) for start in (source.parent, Path()) if len(given.parts) > 1)
-        return next((file for file in map(Path, paths) if file in self.everything), None)
+        return next((file for file in map(Path, paths) if file in self.files), None)
 
     @staticmethod
     def _folders(parts: Iterable[str]) -> set[str]:
