@@ -30,9 +30,18 @@ def quantised(converter: Any, calibration: Sequence[np.ndarray]) -> schema.Model
     debugger.options.denylisted_nodes = _keep_in_float(calibrated)
     debugger.calibrated_model = packed(calibrated)
     lite = schema.ModelT.InitFromPackedBuf(debugger.get_nondebug_quantized_model(), 0)
-    source = lite.subgraphs[0].tensors[lite.subgraphs[0].inputs[0]]  # its one reader, QUANTIZE, takes uint8 too
-    source.type, source.quantization = schema.TensorType.UINT8, schema.QuantizationParametersT(scale=[1], zeroPoint=[0])
+    _take_bytes(lite)
     return lite
+
+
+def _take_bytes(lite: schema.ModelT) -> None:
+    """Make the input uint8. Going through float is faster, as XNNPACK has no step from uint8 to int8."""
+    graph, pixels = lite.subgraphs[0], schema.QuantizationParametersT(scale=[1], zeroPoint=[0])
+    floats, source = graph.inputs[0], len(graph.tensors)
+    graph.tensors.append(schema.TensorT(graph.tensors[floats].shape, schema.TensorType.UINT8, quantization=pixels))
+    lite.operatorCodes.append(schema.OperatorCodeT(KINDS.DEQUANTIZE, builtinCode=KINDS.DEQUANTIZE))
+    graph.operators.insert(0, schema.OperatorT(len(lite.operatorCodes) - 1, [source], [floats]))
+    graph.inputs = [source]
 
 
 def _keep_in_float(lite: schema.ModelT) -> list[str]:
