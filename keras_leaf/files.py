@@ -9,6 +9,7 @@ from pathlib import Path
 
 from keras_leaf.errors import InputError
 
+PathName = str | os.PathLike[str]
 OUTPUT_MARKER = ".keras-leaf-output"
 STAGING = ".partial-"
 CLUTTER = ("__MACOSX", "@eaDir", "$RECYCLE.BIN")

@@ -21,7 +21,7 @@ from PIL import Image
 
 PEER_RUNNER = Path(__file__).parent / "peers" / "run.py"
 CLASSIFIER_PEERS = ("ultralytics", "ultralytics-onnx", "timm")
-LIGHT_CLASSIFY = "model.size=160 model.dropout=0.2 steps=1600 learning_rate=0.002 augment=[SquareSymmetry] balance=none"
+LIGHT_CLASSIFY = "model.size=160 model.dropout=0.2 steps=1250 learning_rate=0.002 augment=[SquareSymmetry] balance=none"
 # For each recipe: the peer's script and record, the score, and our settings, which were chosen on validation photos.
 TRAINING = {
     "classify": ("timm_classifier.py", "timm.json", "accuracy", LIGHT_CLASSIFY),

@@ -12,12 +12,12 @@ from keras_leaf.data.samples import Sample
 from keras_leaf.data.split_record import read_split
 from keras_leaf.data.tables import write_table
 from keras_leaf.errors import InputError
-from keras_leaf.files import bundled, write_text
+from keras_leaf.files import PathName, bundled, write_text
 from keras_leaf.inference.loading import ModelName, find_run, is_in_run, load, split_file
 from keras_leaf.inference.predictor import Predictor
 from keras_leaf.reports.report import report_for
 from keras_leaf.workflows.results_folder import claim
-from keras_leaf.workflows.run_folder import PathName, unused
+from keras_leaf.workflows.run_folder import unused
 
 TITLE_OF_SPLIT = {"test": "Test scores", "val": "Validation scores", "all": "Scores on all unseen photos"}
 WHY_LEFT_OUT = {

@@ -11,7 +11,7 @@ from keras_leaf.console import say
 from keras_leaf.data.held_out import recorded_among
 from keras_leaf.data.samples import Sample
 from keras_leaf.errors import InputError
-from keras_leaf.files import staging
+from keras_leaf.files import PathName, staging
 from keras_leaf.inference.loading import ModelName, find_run, is_in_run, load, split_file
 from keras_leaf.inference.predictor import Predictor
 from keras_leaf.inference.runtimes import open_runtime
@@ -25,7 +25,6 @@ from keras_leaf.workflows.export_checks import (
     milliseconds,
     write_reference,
 )
-from keras_leaf.workflows.run_folder import PathName
 
 SUFFIX_OF_FORMAT = {"savedmodel": "", "tflite": ".tflite", "onnx": ".onnx"}
 # The largest difference from Keras, as a share of the largest output, that rounding explains.

@@ -17,12 +17,12 @@ from keras_leaf.data.split_record import read_split, write_split
 from keras_leaf.data.splits import assign_splits
 from keras_leaf.data.tables import write_table
 from keras_leaf.errors import InputError
-from keras_leaf.files import STAGING, make_output_folder, read_text, write_text
+from keras_leaf.files import STAGING, PathName, make_output_folder, read_text, write_text
 from keras_leaf.inference.loading import find_run, read_card
 from keras_leaf.inference.runtimes import Keras
 from keras_leaf.recipe import Recipe, load_recipe
 from keras_leaf.reports.plots import plot_curves
-from keras_leaf.workflows.run_folder import PathName, recipe_for_run, run_folder
+from keras_leaf.workflows.run_folder import recipe_for_run, run_folder
 
 if TYPE_CHECKING:
     from keras_leaf.training.task import Builder, Task

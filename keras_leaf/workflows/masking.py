@@ -16,12 +16,11 @@ from keras_leaf.data.outlines.organ_classes import say_unused, with_organ_classe
 from keras_leaf.data.photos import Size, upright_size
 from keras_leaf.data.samples import Sample, split_named
 from keras_leaf.errors import InputError, UnreadablePhoto, suggestion
-from keras_leaf.files import OUTPUT_MARKER, make_output_folder
+from keras_leaf.files import OUTPUT_MARKER, PathName, make_output_folder
 from keras_leaf.parallel import parallel_map
 from keras_leaf.recipe import OrganClasses
 from keras_leaf.reports.overlays import Mark, canvas, marked
 from keras_leaf.reports.plots import plot_sheet
-from keras_leaf.workflows.run_folder import PathName
 
 PHOTOS_SHOWN = 20
 

@@ -13,6 +13,7 @@ from keras_leaf.data.outlines.coco_writer import Annotation, CocoWriter
 from keras_leaf.data.photos import Size
 from keras_leaf.data.tables import table_writer, write_table
 from keras_leaf.errors import InputError
+from keras_leaf.files import PathName
 from keras_leaf.inference.loading import ModelName, load
 from keras_leaf.inference.predictor import Photos, Predictor, listed
 from keras_leaf.parallel import parallel_map
@@ -20,7 +21,6 @@ from keras_leaf.reports.page import Entry, entry_for, write_page
 from keras_leaf.reports.report import Report, report_for
 from keras_leaf.reports.summary import SUMMARY_COLUMNS
 from keras_leaf.workflows.results_folder import claim, say_stale, write_picture
-from keras_leaf.workflows.run_folder import PathName
 
 
 def predict_to_folder(model: ModelName, photos: Photos, out: PathName, **options: Any) -> Counter[str]:

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from keras_leaf.errors import InputError
+from keras_leaf.files import PathName
 from keras_leaf.inference.loading import find_run, read_card
 from keras_leaf.recipe import Recipe, load_recipe
 
-PathName = str | os.PathLike[str]
 RUN_FILES = ("config.yaml", "card.json", "model.keras", "model.tflite", "split.csv", "history.csv", "curves.png")
 # A model that training starts from fixes its architecture, but not these.
 FREE_WITH_INIT = {"weights", "freeze", "builder", "dropout", "tile", "detections"}
