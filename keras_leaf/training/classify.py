@@ -41,14 +41,14 @@ class ClassifyTask(Task):
         training = [sample for sample in samples if sample.split == "train"]
         self.validation = [sample for sample in samples if sample.split == "val"]
         counts = Counter(sample.label for sample in training)
-        counter = [_class_named(recipe.counter_examples, counts)] if recipe.counter_examples else []
-        self.counter, names = counter, sorted(counts.keys() - set(counter))
+        self.counter = [_class_named(recipe.counter_examples, counts)] if recipe.counter_examples else []
+        names = sorted(counts.keys() - set(self.counter))
         if len(names) < 2:
             raise InputError(f"{recipe.data}: only one class, '{min(names or counts)}'. Give each class a folder.")
         if untrained := sorted({sample.label for sample in self.validation} - counts.keys()):
             raise InputError(f"{recipe.data}: no training photos of {some_of(untrained)}. Check the folders' names.")
         say(f"{len(names)} classes: {some_of([f'{name} ({counts[name]:,})' for name in names], 12)}.")
-        self.index_of = {name: index for index, name in enumerate(names + counter)}
+        self.index_of = {name: index for index, name in enumerate(names + self.counter)}
         if not self.scored(self.validation):
             raise InputError(f"{recipe.data}: its validation photos are all counter-examples. Add some of the classes.")
         self.size = recipe.model.size
@@ -100,7 +100,7 @@ class ClassifyTask(Task):
         classes, logits = len(self.card.labels), network.outputs[0]
         found, truth = self._validation_logits(run)
         temperature = fit_temperature(found[truth < classes, :classes], truth[truth < classes])
-        own = logits[:, :classes] if self.recipe.counter_examples else logits
+        own = logits[:, :classes] if self.counter else logits
         scaled = keras.layers.Rescaling(1 / temperature, dtype="float32", name="temperature")(own)
         probabilities = keras.layers.Softmax(dtype="float32", name="probabilities")(scaled)
         maps = enumerate(feature_maps(network))
@@ -110,7 +110,7 @@ class ClassifyTask(Task):
         splits = map(self.scored, (self.training, self.validation))
         shown = ([self._image(split[place]) for place in rng.permutation(len(split))[:MOST_PHOTOS]] for split in splits)
         odds = -STEEPNESS * strangeness_of(network.inputs[0], features, *shown)
-        if self.recipe.counter_examples:
+        if self.counter:
             odds = keras.ops.minimum(odds, keras.ops.max(own, axis=1, keepdims=True) - logits[:, classes:])
         familiarity = keras.layers.Activation("sigmoid", name=f"{SCOPE}_share")(odds)
         outputs = {"probabilities": probabilities, "familiarity": familiarity}

@@ -53,8 +53,8 @@ class Photos:
         self.beside: defaultdict[tuple[Path, str], list[Path]] = defaultdict(list)
         self.places = self._folders({part for file in self.files for part in file.parts[:-1]})
         for file in self.files:
-            self.named[_key(file.stem)].append(file)
-            self.named[_key(file.name)].append(file)
+            for name in {_key(file.stem), _key(file.name)}:
+                self.named[name].append(file)
             self.beside[file.parent, _key(file.stem)].append(file)
 
     def has(self, name: str) -> bool:
@@ -67,7 +67,6 @@ class Photos:
             return exact
         names = [source.stem, MASK_SUFFIX.sub("", source.stem)] if label.by_stem else []
         found = next((files for name in [*names, given.name, given.stem] if (files := self.named.get(_key(name)))), [])
-        found = list(dict.fromkeys(found))  # a name without an extension is its own stem
         if label.by_stem and len(found) > 1 and (near := self.beside.get((source.parent, _key(found[0].stem)))):
             found = near  # spares comparing it with every folder's photo of that name
         split = split_of(label, source) or (None if label.by_stem else split_in(given))
