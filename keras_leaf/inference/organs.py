@@ -16,7 +16,7 @@ from keras_leaf.errors import InputError
 from keras_leaf.inference.detection import Organ, detect, fitted_size, padded
 from keras_leaf.inference.predictor import Evaluation, Predictor, Result
 from keras_leaf.parallel import parallel_map
-from keras_leaf.scoring.organs import Comparison, Objects, matched_pixels
+from keras_leaf.scoring.organs import Objects, organ_metrics
 
 ORGAN_COLUMNS = ["instance", "organ", "score", "x", "y", "width", "height", "area_pixels"]
 LEAST_SCORED = 0.03  # average precision needs the weak detections too
@@ -113,31 +113,10 @@ class OrganModel(Predictor):
         truth, found = zip(*parallel_map(both, samples, "Scoring"), strict=True)
         if not any(len(own.boxes) for own in truth):
             raise InputError(f"{samples[0].path.parent}: these photos have no boxes or outlines. Give labelled ones.")
-        groups = [sample.group for sample in samples]
-        comparisons = {"box": Comparison(truth, found, len(names))}
-        if has_masks := all(own.masks is not None for own in truth):
-            comparisons["mask"] = Comparison(truth, found, len(names), "segm")
-        boxes = comparisons["box"]
-        metrics: dict[str, Any] = dict.fromkeys(["mask_ap", "mask_ap50", "mask_ap75", "mask_ap50_interval", "ia"])
-        metrics["classes"] = {name: {"instances": int(n)} for name, n in zip(names, boxes.objects.sum(0), strict=True)}
-        for kind, comparison in comparisons.items():
-            metrics |= {f"{kind}_{key}": value for key, value in comparison.precision().items()}
-            metrics[f"{kind}_ap50_interval"] = comparison.ap50_interval(groups)
-            for label, name in enumerate(names):
-                metrics["classes"][name] |= {f"{kind}_{key}": ap for key, ap in comparison.precision(label).items()}
-        if has_masks:
-            right, total = np.sum([matched_pixels(*pair, self.min_score) for pair in zip(truth, found, strict=True)], 0)
-            metrics["ia"] = right / total if total else None
-        metrics |= {"min_score": self.min_score, **boxes.at_threshold(self.min_score)}
-        metrics |= {"photos": len(samples), "leaves": len(set(groups))}
-        recall, precision = (values[:: 1 + len(values) // 200].round(4).tolist() for values in boxes.curve())
-        metrics["curve"] = {"recall": recall, "precision": precision}
-
-        kept = boxes.scores >= self.min_score
-        counts, hits = (np.bincount(boxes.photo[kept], weights, len(samples)) for weights in (None, boxes.right[kept]))
+        metrics, counts = organ_metrics(truth, found, self.min_score, [sample.group for sample in samples], names)
         rows = [
-            {"file": sample.file, "true_instances": int(true), "instances": int(count), "matched": int(hit)}
-            for sample, true, count, hit in zip(samples, boxes.objects.sum(axis=1), counts, hits, strict=True)
+            {"file": sample.file, "true_instances": true, "instances": count, "matched": hits}
+            for sample, (true, count, hits) in zip(samples, counts.tolist(), strict=True)
         ]
         return Evaluation(metrics, rows, list(samples))
 

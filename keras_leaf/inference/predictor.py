@@ -17,6 +17,7 @@ from keras_leaf.data.samples import Sample
 from keras_leaf.errors import InputError, UnreadablePhoto
 from keras_leaf.inference.runtimes import Runtime
 from keras_leaf.parallel import parallel_map
+from keras_leaf.scoring.metrics import Metrics
 
 Status = Literal["unreadable", "no_leaf", "uncertain", "ok"]
 Photos = PhotoInput | Iterable[PhotoInput]
@@ -39,7 +40,7 @@ class NoOptions:
 
 @dataclass
 class Evaluation:
-    metrics: dict[str, Any]
+    metrics: Metrics
     rows: list[dict[str, Any]]  # each scored photo's prediction beside the truth
     samples: list[Sample]  # in the same order
 

@@ -2,36 +2,26 @@
 
 from pathlib import Path
 from textwrap import shorten
-from typing import Any
 
 from PIL import Image
 
-from keras_leaf.console import counted, text_table
+from keras_leaf.console import counted
 from keras_leaf.data.photos import Source, load_photo
 from keras_leaf.inference.classify import Classification
 from keras_leaf.inference.predictor import Evaluation
 from keras_leaf.reports.overlays import canvas, write_on
-from keras_leaf.reports.plots import plot_confusion, plot_sheet, readable
-from keras_leaf.reports.report import Report, Verdict, interval, percent
+from keras_leaf.reports.plots import plot_confusion, plot_sheet
+from keras_leaf.reports.report import Report, Verdict
+from keras_leaf.reports.wording import class_table, figure_table, readable
+from keras_leaf.scoring.metrics import Metrics
 
 MISTAKES_SHOWN = 20
 
 
 class ClassifierReport(Report):
-    def table(self, metrics: dict[str, Any]) -> str:
-        rows = [
-            [name, f"{scores['support']:,}", *(percent(scores[key]) for key in ("precision", "recall", "f1"))]
-            for name, scores in metrics["classes"].items()
-            if scores["support"]
-        ]
-        return "\n".join(
-            [
-                text_table([["class", "photos", "precision", "recall", "F1"], *rows]),
-                f"Accuracy {percent(metrics['accuracy'])}{interval(metrics['accuracy_interval'])}, "
-                f"macro F1 {percent(metrics['macro_f1'])}",
-                f"Marked ok: {percent(metrics['ok_share'])}, of which {percent(metrics['ok_accuracy'])} are right",
-            ]
-        )
+    def table(self, metrics: Metrics) -> str:
+        present = {name: scores for name, scores in metrics["classes"].items() if scores["support"]}
+        return "\n".join([class_table(present, hidden=["iou"]), figure_table(metrics)])
 
     def plot_evaluation(self, evaluation: Evaluation, title: str, out: Path) -> None:
         plot_confusion(evaluation.metrics["confusion"], self.card.label_names, title, out / "confusion.png")

@@ -15,8 +15,8 @@ from keras_leaf.inference.lesions import Lesions
 from keras_leaf.reports.lesions import LesionReport, caption
 from keras_leaf.reports.organs import OrganReport
 from keras_leaf.reports.overlays import LONG_SIDE
-from keras_leaf.reports.plots import readable
 from keras_leaf.reports.report import Verdict
+from keras_leaf.reports.wording import readable
 
 HEALTHY = re.compile(r"(?<!not )\bhealthy\b", re.IGNORECASE)
 

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from keras_leaf.console import counted, text_table
+from keras_leaf.console import counted
 from keras_leaf.data.outlines.masks import resize_mask
 from keras_leaf.data.photos import Source
 from keras_leaf.inference.lesions import NO_LEAF_CLASS, Leaf, LesionModel, Lesions
@@ -16,8 +16,10 @@ from keras_leaf.inference.predictor import Evaluation
 from keras_leaf.inference.severity import Severity
 from keras_leaf.reports.overlays import LONG_SIDE, canvas, write_on
 from keras_leaf.reports.plots import figure, plot_confusion, plot_sheet
-from keras_leaf.reports.report import Report, Verdict, interval, percent
+from keras_leaf.reports.report import Report, Verdict
 from keras_leaf.reports.summary import summarise_severity
+from keras_leaf.reports.wording import class_table, figure_table, percent
+from keras_leaf.scoring.metrics import Metrics
 
 LEAF_COLOUR, LEAF_OUTLINE = (0, 176, 0), (0, 200, 255)
 LESION_COLOURS = [(255, 0, 0), (255, 0, 255), (0, 80, 255), (255, 160, 0), (255, 255, 0), (140, 60, 200)]
@@ -30,22 +32,16 @@ class LesionReport(Report):
     finding_name = "grade"
     predictor: LesionModel
 
-    def table(self, metrics: dict[str, Any]) -> str:
-        keys = ("recall", "precision", "iou")
-        rows = [[name, *(percent(scores[key]) for key in keys)] for name, scores in metrics["classes"].items()]
-        rows.append(["mean", *(percent(metrics[key]) for key in ("mean_recall", "mean_precision", "miou"))])
+    def table(self, metrics: Metrics) -> str:
         grades = (
             f"{grade}: {percent(own['pixel_accuracy'])} ({own['photos']})" for grade, own in metrics["grades"].items()
         )
-        ccc = "–" if metrics["ccc"] is None else f"{metrics['ccc']:.3f}"
         return "\n".join(
             [
-                text_table([["class", "recall", "precision", "IoU"], *rows]),
-                f"Pixel accuracy {percent(metrics['pixel_accuracy'])}; by true grade (photos): {', '.join(grades)}",
-                f"Severity as {metrics['severity']}, on {counted(metrics['severity_photos'], 'photo')}:",
-                f"  CCC {ccc}{interval(metrics['ccc_interval'], '{:.3f}'.format)}",
-                f"  mean absolute error {percent(metrics['mae'])}{interval(metrics['mae_interval'])}",
-                f"  same grade {percent(metrics['grade_agreement'])}",
+                class_table(metrics["classes"], hidden=["support", "f1"]),
+                figure_table(metrics),
+                f"Severity is {metrics['severity']}, on {counted(metrics['severity_photos'], 'photo')}.",
+                f"Pixel accuracy by true grade (photos): {', '.join(grades)}",
             ]
         )
 

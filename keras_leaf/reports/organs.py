@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from keras_leaf.console import text_table
 from keras_leaf.data.outlines.coco_writer import Annotation, annotation
 from keras_leaf.data.photos import Source
 from keras_leaf.inference.organs import FoundOrgans, OrganModel
 from keras_leaf.inference.predictor import Evaluation
 from keras_leaf.reports.overlays import LONG_SIDE, Mark, canvas, marked, write_on
-from keras_leaf.reports.plots import figure, plot_sheet, readable
-from keras_leaf.reports.report import Report, Verdict, interval, percent
+from keras_leaf.reports.plots import figure, plot_sheet
+from keras_leaf.reports.report import Report, Verdict
+from keras_leaf.reports.wording import class_table, figure_table, readable
+from keras_leaf.scoring.metrics import Metrics
 
 WORST_SHOWN = 6
 
@@ -23,21 +24,12 @@ class OrganReport(Report):
     finding_name = "organ"
     predictor: OrganModel
 
-    def table(self, metrics: dict[str, Any]) -> str:
-        kinds = ["box"] if metrics["mask_ap"] is None else ["box", "mask"]
-        keys = [f"{kind}_{key}" for kind in kinds for key in ("ap", "ap50", "ap75")]
-        scores = dict(metrics["classes"])
-        if len(scores) > 1:
-            scores["(all)"] = metrics | {"instances": sum(own["instances"] for own in scores.values())}
-        rows = [[name, f"{own['instances']:,}", *(percent(own[key]) for key in keys)] for name, own in scores.items()]
-        lines = [text_table([["class", "instances", *(key.replace("_ap", " AP") for key in keys)], *rows])]
-        for kind in kinds:
-            lines.append(
-                f"{kind.title()} AP50 {percent(metrics[f'{kind}_ap50'])}{interval(metrics[f'{kind}_ap50_interval'])}"
-            )
-        figures = f"precision {percent(metrics['precision'])}, recall {percent(metrics['recall'])}"
-        lines.append(f"At scores of {metrics['min_score']:g} or more: {figures}, IA {percent(metrics['ia'])}")
-        return "\n".join(lines if "mask" in kinds else [*lines, "Mask AP and IA need an outline for every object."])
+    def table(self, metrics: Metrics) -> str:
+        lines = [class_table(metrics["classes"]), figure_table(metrics)]
+        lines.append(f"Precision, recall and IA are at scores of {metrics['min_score']:g} or more.")
+        if metrics["mask_ap"] is None:
+            lines.append("Mask AP and IA need an outline for every object.")
+        return "\n".join(lines)
 
     def plot_evaluation(self, evaluation: Evaluation, title: str, out: Path) -> None:
         metrics = evaluation.metrics

@@ -10,8 +10,8 @@ from typing import Any
 
 from keras_leaf.files import whole
 from keras_leaf.inference.predictor import Result
-from keras_leaf.reports.plots import readable
 from keras_leaf.reports.report import Report, Verdict
+from keras_leaf.reports.wording import readable
 
 WORDS_OF_STATUS = {"uncertain": "uncertain", "unreadable": "unreadable", "no_leaf": "no leaf", "ok": "ok"}  # as shown
 PIXELS_IN_ALL = 2000 * 320**2  # pictures shrink as their number grows, to keep the file near 40 MB

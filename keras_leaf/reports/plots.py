@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from keras_leaf.files import whole
+from keras_leaf.reports.wording import readable
 
 
 @contextmanager
@@ -25,15 +26,6 @@ def figure(target: Path, width: float, height: float) -> Iterator[Any]:
         yield drawn
         with whole(target) as path:
             drawn.savefig(path, dpi=110)
-
-
-def readable(label: str) -> str:
-    """PlantVillage writes "Tomato___Tomato_mosaic_virus"."""
-    crop, _, disease = (" ".join(part.replace("_", " ").split()) for part in label.rpartition("___"))
-    if not crop:
-        return disease or label
-    disease = disease.removeprefix(f"{crop} ").replace("Spider mites Two-spotted spider mite", "spider mite")
-    return f"{crop}: {disease if disease.startswith('Septoria') else disease.lower()}"
 
 
 def plot_curves(history: Sequence[dict[str, float]], best_epoch: float, target: Path) -> None:

@@ -14,6 +14,7 @@ from keras_leaf.data.outlines.coco_writer import Annotation
 from keras_leaf.data.photos import Source
 from keras_leaf.inference.predictor import Evaluation, Predictor
 from keras_leaf.reports.overlays import LONG_SIDE
+from keras_leaf.scoring.metrics import Metrics
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,8 @@ class Report(ABC):
         self.card: Card = predictor.card
 
     @abstractmethod
-    def table(self, metrics: dict[str, Any]) -> str: ...
+    def table(self, metrics: Metrics) -> str:
+        """What `evaluate` and `train` print."""
 
     @abstractmethod
     def plot_evaluation(self, evaluation: Evaluation, title: str, out: Path) -> None: ...
@@ -69,11 +71,3 @@ class Report(ABC):
 
 def report_for(predictor: Predictor) -> Report:
     return import_module(f"keras_leaf.reports.{predictor.report_name}").REPORT(predictor)
-
-
-def percent(share: float | None) -> str:
-    return "–" if share is None else f"{100 * share:.2f}%"
-
-
-def interval(bounds: Sequence[float] | None, form: Any = percent) -> str:
-    return f" (95% interval {form(bounds[0])} to {form(bounds[1])})" if bounds else ""

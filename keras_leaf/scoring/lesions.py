@@ -7,20 +7,19 @@ import numpy as np
 
 from keras_leaf.scoring.confusion import mean_of_known, per_class, ratio
 from keras_leaf.scoring.intervals import bootstrap_interval
+from keras_leaf.scoring.metrics import Metrics
 
 
-def pixel_metrics(matrix: np.ndarray, names: Sequence[str]) -> dict[str, Any]:
+def pixel_metrics(matrix: np.ndarray, names: Sequence[str]) -> Metrics:
     classes = per_class(matrix, names)
     # A class that is in the truth but never predicted has no precision of its own, and counts as 0 in the mean.
     precisions = (scores["precision"] or 0.0 for scores in classes.values() if scores["iou"] is not None)
-    return {
-        "pixel_accuracy": ratio(np.trace(matrix), matrix.sum()),
-        "miou": mean_of_known(scores["iou"] for scores in classes.values()),
-        "mean_recall": mean_of_known(scores["recall"] for scores in classes.values()),
-        "mean_precision": mean_of_known(precisions),
-        "classes": classes,
-        "confusion": matrix.tolist(),
-    }
+    metrics = Metrics(classes=classes, confusion=matrix.tolist())
+    metrics.add("miou", "Mean IoU", mean_of_known(scores["iou"] for scores in classes.values()))
+    metrics.add("mean_recall", "Mean recall", mean_of_known(scores["recall"] for scores in classes.values()))
+    metrics.add("mean_precision", "Mean precision", mean_of_known(precisions))
+    metrics.add("pixel_accuracy", "Pixel accuracy", ratio(np.trace(matrix), matrix.sum()))
+    return metrics
 
 
 def severity_terms(true: np.ndarray, predicted: np.ndarray) -> np.ndarray:
@@ -48,7 +47,7 @@ def lesion_metrics(
     share: str,
     groups: Sequence[str],
     names: Sequence[str],
-) -> dict[str, Any]:
+) -> Metrics:
     """`share` is the rows' column that holds the severity. Where the model finds no leaf, it counts as 0."""
     known = [place for place, row in enumerate(rows) if row[f"true_{share}"] is not None]
     true, predicted = (np.array([rows[place][key] or 0.0 for place in known]) / 100 for key in (f"true_{share}", share))
@@ -57,16 +56,14 @@ def lesion_metrics(
     for grade in sorted({rows[place]["true_grade"] for place in known}):
         own = [matrices[place] for place in known if rows[place]["true_grade"] == grade]
         by_grade[str(grade)] = {"photos": len(own), "pixel_accuracy": ratio(np.trace(np.sum(own, 0)), np.sum(own))}
-    return {
-        "photos": len(rows),
-        "leaves": len(set(groups)),
-        **pixel_metrics(np.sum(matrices, axis=0), names),
-        "severity": share,
-        "severity_photos": len(known),
-        "ccc": concordance(terms.sum(axis=0)),
-        "ccc_interval": bootstrap_interval(terms, known_groups, concordance),
-        "mae": mean_error(terms.sum(axis=0)),
-        "mae_interval": bootstrap_interval(terms, known_groups, mean_error),
-        "grade_agreement": ratio(sum(rows[place]["grade"] == rows[place]["true_grade"] for place in known), len(known)),
-        "grades": by_grade,
-    }
+    same_grade = sum(rows[place]["grade"] == rows[place]["true_grade"] for place in known)
+
+    metrics = pixel_metrics(np.sum(matrices, axis=0), names)
+    metrics.update(photos=len(rows), leaves=len(set(groups)), severity=share, severity_photos=len(known))
+    metrics.add("ccc", "Severity: CCC", concordance(terms.sum(axis=0)), is_share=False)
+    metrics["ccc_interval"] = bootstrap_interval(terms, known_groups, concordance)
+    metrics.add("mae", "Severity: mean absolute error", mean_error(terms.sum(axis=0)))
+    metrics["mae_interval"] = bootstrap_interval(terms, known_groups, mean_error)
+    metrics.add("grade_agreement", "Severity: same grade", ratio(same_grade, len(known)))
+    metrics["grades"] = by_grade
+    return metrics

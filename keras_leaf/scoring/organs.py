@@ -1,4 +1,4 @@
-"""COCO's average precision, through pycocotools, and the paper's image pixel accuracy."""
+"""An organ model's metrics: COCO's average precision, through pycocotools, and the paper's image pixel accuracy."""
 
 import io
 from collections.abc import Sequence
@@ -11,7 +11,9 @@ from pycocotools import mask as coco_mask
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
+from keras_leaf.scoring.confusion import ratio
 from keras_leaf.scoring.intervals import bootstrap_interval
+from keras_leaf.scoring.metrics import Metrics
 
 MATCH = 0.5
 RESAMPLES = 400
@@ -81,8 +83,14 @@ class Comparison:
         return round(float(np.append(self.scores, 0)[last : last + 2].mean()), 3)
 
     def at_threshold(self, least: float) -> dict[str, float | None]:
-        kept, total = self.right[self.scores >= least], self.objects.sum()
-        return {"precision": kept.mean() if len(kept) else None, "recall": kept.sum() / total if total else None}
+        kept = self.right[self.scores >= least]
+        return {"precision": ratio(kept.sum(), len(kept)), "recall": ratio(kept.sum(), self.objects.sum())}
+
+    def counts(self, least: float) -> np.ndarray:
+        """A row for each photo: its true objects, its detections of this score or more, and how many of those match."""
+        kept = self.scores >= least
+        found, hits = (np.bincount(self.photo[kept], weights, self.photos) for weights in (None, self.right[kept]))
+        return np.column_stack([self.objects.sum(axis=1), found, hits]).astype(int)
 
     def ap50_interval(self, groups: Sequence[str]) -> list[float] | None:
         return bootstrap_interval(None, groups, self._weighted_ap50, RESAMPLES)
@@ -98,6 +106,37 @@ class Comparison:
             if total:
                 precisions.append(envelope[np.searchsorted(hits / total, self.judge.params.recThrs)].mean())
         return float(np.mean(precisions)) if precisions else None
+
+
+def organ_metrics(
+    truth: Sequence[Objects], found: Sequence[Objects], min_score: float, groups: Sequence[str], names: Sequence[str]
+) -> tuple[Metrics, np.ndarray]:
+    """With each photo's `Comparison.counts`. Masks are scored only if every true object has one."""
+    boxes = Comparison(truth, found, len(names))
+    classes: dict[str, dict[str, Any]] = {
+        name: {"instances": int(count)} for name, count in zip(names, boxes.objects.sum(axis=0), strict=True)
+    }
+    metrics = Metrics(photos=len(truth), leaves=len(set(groups)), min_score=min_score, classes=classes)
+
+    def add_precisions(kind: str, comparison: Comparison) -> None:
+        for key, value in comparison.precision().items():
+            metrics.add(f"{kind}_{key}", f"{kind.title()} {key.upper()}", value)
+        metrics[f"{kind}_ap50_interval"] = comparison.ap50_interval(groups)
+        for label, name in enumerate(names):
+            classes[name] |= {f"{kind}_{key}": value for key, value in comparison.precision(label).items()}
+
+    add_precisions("box", boxes)
+    for key, value in boxes.at_threshold(min_score).items():
+        metrics.add(key, f"Box {key}", value)
+    if all(own.masks is not None for own in truth):
+        add_precisions("mask", Comparison(truth, found, len(names), "segm"))
+        right, total = np.sum([matched_pixels(*pair, min_score) for pair in zip(truth, found, strict=True)], axis=0)
+        metrics.add("ia", "IA", ratio(right, total))
+    else:
+        metrics.update(dict.fromkeys([*(f"mask_{key}" for key in boxes.precision()), "mask_ap50_interval", "ia"]))
+    recall, precision = (values[:: 1 + len(values) // 200].round(4).tolist() for values in boxes.curve())
+    metrics["curve"] = {"recall": recall, "precision": precision}
+    return metrics, boxes.counts(min_score)
 
 
 def _as_coco(photos: Sequence[Objects], classes: int) -> COCO:

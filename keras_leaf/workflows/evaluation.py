@@ -49,7 +49,7 @@ def evaluate_model(
     metrics |= {"model": predictor.path.name, "parameters": card.parameters, "gflops": card.gflops}
     title = TITLE_OF_SPLIT[chosen.split]
     say(f"{title}, from {counted(len(chosen.samples), 'photo')} in {counted(metrics['leaves'], 'leaf group')}:")
-    say(report.table(metrics))
+    say(report.table(evaluation.metrics))
     say(f"{card.parameters:,} parameters" + (f", {card.gflops:.3g} GFLOPs" if card.gflops else ""))
 
     folder = Path(out) if out else _default_folder(predictor.path, chosen.split)

@@ -17,7 +17,7 @@ from keras_leaf.errors import InputError
 from keras_leaf.files import make_output_folder
 from keras_leaf.inference.predictor import Evaluation, Predictor
 from keras_leaf.parallel import parallel_map
-from keras_leaf.reports.report import percent
+from keras_leaf.reports.wording import percent
 
 CALIBRATION_PHOTOS = 100
 OK_MARGIN = 0.03  # of the validation photos

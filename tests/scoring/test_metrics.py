@@ -16,6 +16,8 @@ def test_class_metrics_agree_with_scikit_learn_when_the_data_lacks_a_class(seed)
     found = classification_metrics(truth, predicted, predicted > 0, list(map(str, range(200))), list("abcd"))
     precision, recall, f1, _ = reference.precision_recall_fscore_support(truth, predicted, labels=[0, 1, 2])
     assert found["accuracy"] == pytest.approx(reference.accuracy_score(truth, predicted))
+    with pytest.warns(UserWarning, match="classes not in y_true"):
+        assert found["balanced_accuracy"] == pytest.approx(reference.balanced_accuracy_score(truth, predicted))
     assert found["macro_f1"] == pytest.approx(f1.mean())
     assert [found["classes"][name]["precision"] for name in "abc"] == pytest.approx(precision)
     assert [found["classes"][name]["recall"] for name in "abc"] == pytest.approx(recall)

@@ -130,7 +130,7 @@ def test_rounding_may_cost_neither_the_score_nor_the_statuses(accuracy, ok, faul
     ("fault", "times", "kept"), [("", (2, 1), "int8"), ("", (1, 1), "float32"), ("loses", (2, 1), "float32")]
 )
 def test_a_run_keeps_int8_only_if_it_is_as_good_and_faster(
-    fault, times, kept, classifier_run, class_data, tmp_path, monkeypatch
+    fault, times, kept, classifier_run, class_data, tmp_path, monkeypatch, capsys
 ):
     monkeypatch.setattr(saving, "LEAST_TO_JUDGE_INT8", 1)
     monkeypatch.setattr(saving, "milliseconds", lambda *_: times)
@@ -140,4 +140,6 @@ def test_a_run_keeps_int8_only_if_it_is_as_good_and_faster(
     saving.save_run(model.runtime.model, model.card, samples, tmp_path, try_int8=True)
     saved = keras_leaf.load(tmp_path)
     assert saved.card.precision == kept and saved.card.scores["model.tflite"]["val"]["accuracy"] > 0.9
+    assert "Balanced accuracy" in capsys.readouterr().out
+    assert saved.card.scores["model.tflite"]["val"]["balanced_accuracy"] > 0.9
     assert Interpreter(str(saved.path)).get_input_details()[0]["dtype"] == (np.uint8 if kept == "int8" else np.float32)
