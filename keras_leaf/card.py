@@ -33,6 +33,10 @@ class Input(BaseModel):
     leaf_size: float | None = None  # the root of a typical training leaf's area, in input pixels
     max_shrink: float | None = None  # a model that knows no leaves never sees a photo shrunk by more than this
 
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.width, self.height
+
 
 class Card(BaseModel):
     format_version: int = FORMAT_VERSION

@@ -37,7 +37,7 @@ class Classifier(Predictor):
         return ["label", "confidence"]
 
     def inputs(self, source: Source) -> list[np.ndarray]:
-        return [load_photo(source, (self.card.input.width, self.card.input.height)).pixels]
+        return [load_photo(source, self.card.input.size).pixels]
 
     def infer(self, source: Source) -> Classification:
         return self.classify(*self.inputs(source))

@@ -7,7 +7,6 @@ from typing import Any, Literal
 import cv2
 import numpy as np
 
-from keras_leaf.card import Input
 from keras_leaf.data.decodes import Decodes, scale_for
 from keras_leaf.data.outlines.instances import Corners, whole_pixels
 from keras_leaf.data.photos import Size, Source
@@ -103,13 +102,13 @@ class Diagnoser(OrganModel):
         return [*ORGAN_COLUMNS, "view", "label", "confidence", *(self.lesions.columns if self.lesions else [])]
 
     def infer(self, source: Source) -> Diagnosis:
-        photo = Decodes(source, FIRST_SIDE if self.classifier else max(_size(self.card.input)))
+        photo = Decodes(source, FIRST_SIDE if self.classifier else max(self.card.input.size))
         view, organs, full = self._find(photo)
         found = self.result(organs, full, photo.size)
         instances = [DiagnosedOrgan(**vars(organ), status=found.status, reason=found.reason) for organ in organs]
         leaves = [organ for organ in instances if organ.organ in self.leaves]
         if self.classifier and leaves:  # one decode, for the smallest leaf
-            photo.prepare(max(scale_for(leaf.box, _size(self.classifier.card.input)) for leaf in leaves))
+            photo.prepare(max(scale_for(leaf.box, self.classifier.card.input.size) for leaf in leaves))
         for leaf in leaves:
             if self.classifier:
                 self._classify(photo, leaf, self.classifier)
@@ -130,7 +129,7 @@ class Diagnoser(OrganModel):
         least = max(self.min_score, self.card.thresholds["min_score"])
         near: bool | None = is_near_by_dd(pixels) if view == "dd" else view == "near"
         if view == "auto":
-            near = is_near(organs, max(spec.width, spec.height) * photo.size[0] / pixels.shape[1], least)
+            near = is_near(organs, max(spec.size) * photo.size[0] / pixels.shape[1], least)
         closer = None
         for level in () if near else closer_looks(photo, spec, look, organs):
             if near is None and closer is None and not finds_much_more(level[0], organs, least):
@@ -140,7 +139,7 @@ class Diagnoser(OrganModel):
 
     def _classify(self, photo: Decodes, leaf: DiagnosedOrgan, classifier: Classifier) -> None:
         spec = classifier.card.input
-        answer: Classification = classifier.classify(cut_leaf(photo, leaf, _size(spec), spec.backdrop, PLAIN_MARGIN))
+        answer: Classification = classifier.classify(cut_leaf(photo, leaf, spec.size, spec.backdrop, PLAIN_MARGIN))
         leaf.label, leaf.confidence = answer.label, answer.confidence
         if min(np.subtract(leaf.box[2:], leaf.box[:2])) < LEAST_LEAF_SIDE:
             leaf.doubt(f"the leaf is under {LEAST_LEAF_SIDE} pixels across")
@@ -167,7 +166,3 @@ def cut_leaf(photo: Decodes, leaf: Organ, size: Size, backdrop: Sequence[int] | 
     plain = np.full((inner[1], inner[0], 3), backdrop, np.uint8)
     pixels = cv2.blendLinear(photo.cut(whole_pixels(leaf.box), inner), plain, opacity, 1 - opacity)
     return cv2.copyMakeBorder(pixels, down, down, across, across, cv2.BORDER_CONSTANT, value=list(backdrop))
-
-
-def _size(spec: Input) -> Size:
-    return spec.width, spec.height

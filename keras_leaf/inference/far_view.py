@@ -10,6 +10,7 @@ from keras_leaf.data.decodes import Decodes
 from keras_leaf.data.outlines.instances import Corners
 from keras_leaf.data.photos import Size, scaled
 from keras_leaf.inference.detection import Organ
+from keras_leaf.inference.tiles import tile_starts
 from keras_leaf.scoring.organs import box_overlaps
 
 MOST_MAGNIFICATION = 4
@@ -33,7 +34,7 @@ def closer_looks(photo: Decodes, spec: Input, look: Look, whole: Sequence[Organ]
     scales = [fitting * factor for factor in magnifications(photo.size, spec)]
     found, level = [], list(whole)
     for coarser, scale in zip([fitting, *scales], scales, strict=False):
-        least = LEAST_FOR_COARSE * min(spec.width, spec.height) / coarser
+        least = LEAST_FOR_COARSE * min(spec.size) / coarser
         found += [organ for organ in level if max(np.subtract(organ.box[2:], organ.box[:2])) >= least]
         level, full = [], False
         pixels = photo.cut((0, 0, *photo.size), scaled(photo.size, scale))
@@ -47,12 +48,8 @@ def closer_looks(photo: Decodes, spec: Input, look: Look, whole: Sequence[Organ]
 
 
 def tiles(width: int, height: int, spec: Input) -> Iterator[tuple[int, int, int, int]]:
-    def starts(length: int, tile: int) -> list[int]:
-        spare = max(0, length - tile)
-        return np.linspace(0, spare, 1 + math.ceil(spare / (tile * (1 - OVERLAP)))).round().astype(int).tolist()
-
-    for top in starts(height, spec.height):
-        for left in starts(width, spec.width):
+    for top in tile_starts(height, spec.height, OVERLAP * spec.height):
+        for left in tile_starts(width, spec.width, OVERLAP * spec.width):
             yield left, top, min(width, left + spec.width), min(height, top + spec.height)
 
 

@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 
 from keras_leaf.card import Card
+from keras_leaf.console import say
 from keras_leaf.data.photo_files import PhotoInput, find_photos
 from keras_leaf.data.photos import Source
 from keras_leaf.data.samples import Sample
@@ -62,6 +63,10 @@ class Predictor(ABC):
     def models(self) -> list["Predictor"]:
         """Those whose answers are in its results."""
         return [self]
+
+    def announce(self) -> None:
+        for model in self.models:
+            say(f"Model: {model.path}" + ("" if model.card.finished else " (from an unfinished run)"))
 
     def fits_its_card(self) -> bool:
         blank = np.zeros((self.card.input.height, self.card.input.width, 3), np.uint8)

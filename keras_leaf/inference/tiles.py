@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -18,14 +19,17 @@ def working_size(full: Size, spec: Input) -> Size:
     return scaled(full, max(scale, 1 / spec.max_shrink) if spec.max_shrink else scale)
 
 
+def tile_starts(length: int, tile: int, overlap: float) -> list[int]:
+    """Evenly spaced along a side: the fewest tiles that overlap by so many pixels or more."""
+    spare = max(0, length - tile)
+    return np.linspace(0, spare, 1 + math.ceil(spare / (tile - overlap))).round().astype(int).tolist()
+
+
 def spans(length: int, tile: int) -> list[tuple[int, int, int]]:
     """For each tile along a side: where it starts, and the part that it answers for, up to the middle of overlaps."""
-    if length <= tile:
-        return [(0, 0, length)]
-    overlap = min(OVERLAP, tile // 4)
-    starts = np.linspace(0, length - tile, math.ceil((length - overlap) / (tile - overlap))).round().astype(int)
-    cuts = [0, *((starts[:-1] + tile + starts[1:]) // 2).tolist(), length]
-    return list(zip(starts.tolist(), cuts, cuts[1:], strict=False))
+    starts = tile_starts(length, tile, min(OVERLAP, tile // 4))
+    cuts = [0, *((start + tile + following) // 2 for start, following in pairwise(starts)), length]
+    return list(zip(starts, cuts, cuts[1:], strict=False))
 
 
 def is_turned(image: np.ndarray, spec: Input) -> bool:

@@ -19,6 +19,8 @@ MISTAKES_SHOWN = 20
 
 
 class ClassifierReport(Report):
+    long_side = 1024
+
     def table(self, metrics: Metrics) -> str:
         present = {name: scores for name, scores in metrics["classes"].items() if scores["support"]}
         return "\n".join([class_table(present, hidden=["iou"]), figure_table(metrics)])
@@ -40,7 +42,7 @@ class ClassifierReport(Report):
             pictures, f"{title}: {counted(len(mistakes), 'mistake')}, most confident first", out / "mistakes.png"
         )
 
-    def overlay(self, source: Source, result: Classification, long_side: int = 1024) -> Image.Image:
+    def overlay(self, source: Source, result: Classification, long_side: int) -> Image.Image:
         image = canvas(source, long_side)
         doubt = "" if result.status == "ok" else f" ({result.status})"
         write_on(image, f"{readable(result.label or '')} {result.confidence:.0%}{doubt}")

@@ -14,7 +14,6 @@ from keras_leaf.inference.diagnosis import DiagnosedOrgan, Diagnoser, Diagnosis
 from keras_leaf.inference.lesions import Lesions
 from keras_leaf.reports.lesions import LesionReport, caption
 from keras_leaf.reports.organs import OrganReport
-from keras_leaf.reports.overlays import LONG_SIDE
 from keras_leaf.reports.report import Verdict
 from keras_leaf.reports.wording import readable
 
@@ -27,9 +26,10 @@ class DiagnosisReport(OrganReport):
     def __init__(self, predictor: Diagnoser) -> None:
         super().__init__(predictor)
         self.lesions = LesionReport(predictor.lesions) if predictor.lesions else None
+        self.has_mask = self.lesions is not None
         self.finding_name = "disease" if predictor.classifier else "organ"
 
-    def overlay(self, source: Source, result: Diagnosis, long_side: int = LONG_SIDE) -> Image.Image:  # type: ignore[override]
+    def overlay(self, source: Source, result: Diagnosis, long_side: int) -> Image.Image:  # type: ignore[override]
         image = super().overlay(source, result, long_side)
         return self.lesions.outlined(image, _lesion_mask(result), None) if self.lesions else image
 

@@ -14,7 +14,7 @@ from keras_leaf.data.photos import Source
 from keras_leaf.inference.lesions import NO_LEAF_CLASS, Leaf, LesionModel, Lesions
 from keras_leaf.inference.predictor import Evaluation
 from keras_leaf.inference.severity import Severity
-from keras_leaf.reports.overlays import LONG_SIDE, canvas, write_on
+from keras_leaf.reports.overlays import canvas, write_on
 from keras_leaf.reports.plots import figure, plot_confusion, plot_sheet
 from keras_leaf.reports.report import Report, Verdict
 from keras_leaf.reports.summary import summarise_severity
@@ -29,6 +29,7 @@ WORST_SHOWN = 6
 class LesionReport(Report):
     feature_layers: ClassVar[dict[str, str]] = {"cbam": "after CBAM", "aspp": "after ASPP"}
     measures = True
+    has_mask = True
     finding_name = "grade"
     predictor: LesionModel
 
@@ -72,7 +73,7 @@ class LesionReport(Report):
                 pictures.append((np.asarray(picture), f"{sample.path.name[-30:]}: {words}"))
         plot_sheet(pictures, f"{title}: the largest errors of severity", out / "mistakes.png", columns=4)
 
-    def overlay(self, source: Source, result: Lesions, long_side: int = LONG_SIDE) -> Image.Image:
+    def overlay(self, source: Source, result: Lesions, long_side: int) -> Image.Image:
         assert result.mask is not None
         image = self.outlined(canvas(source, long_side), result.mask, result.leaf_mask)
         scale = image.width / result.mask.shape[1]

@@ -11,7 +11,7 @@ from keras_leaf.data.outlines.coco_writer import Annotation, annotation
 from keras_leaf.data.photos import Source
 from keras_leaf.inference.organs import FoundOrgans, OrganModel
 from keras_leaf.inference.predictor import Evaluation
-from keras_leaf.reports.overlays import LONG_SIDE, Mark, canvas, marked, write_on
+from keras_leaf.reports.overlays import Mark, canvas, marked, write_on
 from keras_leaf.reports.plots import figure, plot_sheet
 from keras_leaf.reports.report import Report, Verdict
 from keras_leaf.reports.wording import class_table, figure_table, readable
@@ -54,11 +54,10 @@ class OrganReport(Report):
                 pictures.append((np.asarray(marked(image, marks, result.size)), f"{sample.path.name[-24:]}: {words}"))
         plot_sheet(pictures, f"{title}: the photos with the most errors", out / "mistakes.png", columns=4)
 
-    def overlay(self, source: Source, result: FoundOrgans, long_side: int = LONG_SIDE) -> Image.Image:
+    def overlay(self, source: Source, result: FoundOrgans, long_side: int) -> Image.Image:
+        captioned = long_side == self.long_side  # the report's small pictures have room for numbers only
         marks = [
-            Mark(
-                organ.box, organ.stencil, f"{number}: {self.caption(organ)}" if long_side == LONG_SIDE else str(number)
-            )
+            Mark(organ.box, organ.stencil, f"{number}: {self.caption(organ)}" if captioned else str(number))
             for number, organ in enumerate(result.instances, 1)
         ]
         image = marked(canvas(source, long_side), marks, result.size)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from keras_leaf.data.photos import Source
 from keras_leaf.files import whole
 from keras_leaf.inference.predictor import Result
 from keras_leaf.reports.report import Report, Verdict
@@ -29,7 +30,7 @@ class Entry:
     size: tuple[int, int] = (0, 0)
 
 
-def entry_for(report: Report, photo: Path, name: str, result: Result, photos: int) -> Entry:
+def entry_for(report: Report, photo: Source, name: str, result: Result, photos: int) -> Entry:
     if result.status == "unreadable":
         return Entry(name, result.status, result.reason, Verdict("Unreadable"))
     side = round(min(max((PIXELS_IN_ALL / photos) ** 0.5, SMALLEST_SIDE), LARGEST_SIDE))

@@ -32,7 +32,9 @@ class Report(ABC):
 
     feature_layers: ClassVar[dict[str, str]] = {}  # the layers worth picturing, and their captions
     measures: ClassVar[bool] = False  # areas, so that it has a scale, a summary, and masks only when asked
+    has_mask = False  # for `mask` to return
     finding_name = "disease"
+    long_side = LONG_SIDE  # of an overlay
 
     def __init__(self, predictor: Predictor) -> None:
         self.predictor = predictor
@@ -46,7 +48,7 @@ class Report(ABC):
     def plot_evaluation(self, evaluation: Evaluation, title: str, out: Path) -> None: ...
 
     @abstractmethod
-    def overlay(self, source: Source, result: Any, long_side: int = LONG_SIDE) -> Image.Image: ...
+    def overlay(self, source: Source, result: Any, long_side: int) -> Image.Image: ...
 
     @abstractmethod
     def verdict(self, result: Any) -> Verdict:

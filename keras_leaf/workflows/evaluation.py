@@ -38,7 +38,7 @@ def evaluate_model(
     if feature_maps and not report.feature_layers:
         raise InputError(f"{model}: a '{card.task}' model has no feature maps to show. Leave out --feature-maps.")
     weights = find_run(model) / "model.keras" if feature_maps else None
-    say(f"Model: {predictor.path}" + ("" if card.finished else " (from an unfinished run)"))
+    predictor.announce()
     chosen = choose_photos(predictor, predictor.read_data(Path(data)), Path(data), split)
     for cause, words in WHY_LEFT_OUT.items():
         if chosen.left_out[cause]:

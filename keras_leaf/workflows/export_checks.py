@@ -65,7 +65,11 @@ def shortfall(model: Predictor, before: Evaluation, after: Evaluation) -> str:
 def calibration_inputs(model: Predictor, training: Sequence[Sample]) -> tuple[list[Sample], list[np.ndarray]]:
     """Some of the training photos, and an input from each."""
     rng = np.random.default_rng(0)
-    chosen = identify([training[index] for index in rng.permutation(len(training))[:CALIBRATION_PHOTOS]])[0]
+    chosen = [training[index] for index in rng.permutation(len(training))[:CALIBRATION_PHOTOS]]
+    if not all(sample.hash for sample in chosen):
+        chosen = identify(chosen)[0]
+    if not chosen:
+        raise InputError(f"{training[0].path.parent}: no photo to calibrate on can be read. Check the files above.")
 
     def central(sample: Sample) -> np.ndarray:
         tiles = model.inputs(sample.photo_bytes())

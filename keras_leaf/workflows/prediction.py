@@ -7,16 +7,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from keras_leaf.console import counted, say, some_of
 from keras_leaf.data.metadata import Metadata
 from keras_leaf.data.outlines.coco_writer import Annotation, CocoWriter
-from keras_leaf.data.photos import Size
+from keras_leaf.data.photos import Size, Source
 from keras_leaf.data.tables import table_writer, write_table
 from keras_leaf.errors import InputError
 from keras_leaf.files import PathName
 from keras_leaf.inference.loading import ModelName, load
 from keras_leaf.inference.predictor import Photos, Predictor, listed
 from keras_leaf.parallel import parallel_map
+from keras_leaf.reports.overlays import canvas
 from keras_leaf.reports.page import Entry, entry_for, write_page
 from keras_leaf.reports.report import Report, report_for
 from keras_leaf.reports.summary import SUMMARY_COLUMNS
@@ -74,14 +77,12 @@ def _write_results(
         raise InputError(f"{metadata}: summary.csv has a column '{clash.pop()}' too. Rename yours.")
     if grouping and not shown.measures:
         raise InputError(f"{predictor.path}: a '{predictor.card.task}' model writes no summary. Leave out --group-by.")
-    for model in predictor.models:
-        say(f"Model: {model.path}" + ("" if model.card.finished else " (from an unfinished run)"))
+    predictor.announce()
     for note in shown.notes():
         say(note)
 
-    segments = any(model.card.task == "lesions" for model in predictor.models)
     wanted = {"summary.csv": shown.measures, "instances.json": masks, "report.html": report}
-    wanted |= {"results.csv": True, "masks": masks and segments, "overlays": overlays}
+    wanted |= {"results.csv": True, "masks": masks and shown.has_mask, "overlays": overlays}
     claim(folder, [name for name, is_wanted in wanted.items() if is_wanted])
     root = os.path.commonpath({os.path.abspath(path.parent) for path in paths}) if masks or overlays or report else ""
 
@@ -90,11 +91,14 @@ def _write_results(
         extra = dict.fromkeys(table.columns, "") | table.rows.get(path, {})
         outcome = Outcome(result.status, [row | extra for row in result.rows()])
         name = Path(os.path.relpath(path, root)).as_posix() if root else ""
+        photo: Source = path
         if result.status != "unreadable":
-            outcome.pictures = _write_pictures(shown, path, result, folder, name, masks, overlays)
+            if overlays and report:  # one decode for both
+                photo = np.asarray(canvas(path, shown.long_side))
+            outcome.pictures = _write_pictures(shown, photo, result, folder, name, masks, overlays)
             if masks and (annotations := shown.instances(result)) is not None:
                 outcome.instances = result.size, annotations
-        outcome.entry = entry_for(shown, path, name, result, len(paths)) if report else None
+        outcome.entry = entry_for(shown, photo, name, result, len(paths)) if report else None
         return outcome
 
     statuses: Counter[str] = Counter()
@@ -127,13 +131,14 @@ def _write_results(
 
 
 def _write_pictures(
-    shown: Report, photo: Path, result: Any, folder: Path, name: str, masks: bool, overlays: bool
+    shown: Report, photo: Source, result: Any, folder: Path, name: str, masks: bool, overlays: bool
 ) -> list[Path]:
     written = []
     if masks and (mask := shown.mask(result)):
         written.append(write_picture(mask, folder / "masks", name, ".png", compress_level=1))
     if overlays:
-        written.append(write_picture(shown.overlay(photo, result), folder / "overlays", name, ".jpg", quality=85))
+        overlay = shown.overlay(photo, result, shown.long_side)
+        written.append(write_picture(overlay, folder / "overlays", name, ".jpg", quality=85))
     return written
 
 
