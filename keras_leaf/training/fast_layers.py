@@ -1,5 +1,6 @@
 """Faster TensorFlow kernels for the copy of a network that trains. Saved models hold Keras's own layers."""
 
+from itertools import product
 from typing import Any
 
 import keras
@@ -31,12 +32,25 @@ class FusedNorm(layers.BatchNormalization):
         return outputs
 
 
-class PointwiseProduct(layers.Conv2D):
-    """On a CPU, a 1×1 convolution's gradients are faster as matrix products."""
+class MatrixProduct(layers.Conv2D):
+    """On a CPU, the gradients of 1×1 and of dilated convolutions are faster as matrix products."""
 
     def convolution_op(self, inputs: Any, kernel: Any) -> Any:
-        rows = ops.matmul(ops.reshape(inputs, (-1, inputs.shape[-1])), kernel[0, 0])
-        return ops.reshape(rows, (-1, *inputs.shape[1:3], self.filters))
+        _, height, width, _ = inputs.shape
+        if self.kernel_size != (1, 1):
+            taps = product(*((-rate, 0, rate) for rate in self.dilation_rate))
+            inputs = ops.concatenate([_shifted(inputs, down, across) for down, across in taps], axis=-1)
+        rows = ops.matmul(ops.reshape(inputs, (-1, inputs.shape[-1])), ops.reshape(kernel, (-1, self.filters)))
+        return ops.reshape(rows, (-1, height, width, self.filters))
+
+
+def _shifted(maps: Any, down: int, across: int) -> Any:
+    """Each cell takes the value this far from it, or zero past the edge."""
+    _, height, width, _ = maps.shape
+    above, below = min(max(-down, 0), height), min(max(down, 0), height)
+    before, after = min(max(-across, 0), width), min(max(across, 0), width)
+    inside = maps[:, below : height - above, after : width - before]
+    return ops.pad(inside, ((0, 0), (above, below), (before, after), (0, 0)))
 
 
 def speed_up(network: keras.Model, on_cpu: bool) -> None:
@@ -47,9 +61,11 @@ def speed_up(network: keras.Model, on_cpu: bool) -> None:
             speed_up(layer, on_cpu)
         elif type(layer) is layers.BatchNormalization and len(layer.weights) == 4 and layer.axis in (-1, 3):
             layer.__class__ = FusedNorm
-        elif type(layer) is layers.Conv2D and on_cpu and layer.trainable and _is_pointwise(layer):
-            layer.__class__ = PointwiseProduct
+        elif type(layer) is layers.Conv2D and on_cpu and layer.trainable and _is_product(layer):
+            layer.__class__ = MatrixProduct
 
 
-def _is_pointwise(layer: layers.Conv2D) -> bool:
-    return layer.kernel_size == layer.strides == (1, 1) and layer.groups == 1 and layer.data_format == "channels_last"
+def _is_product(layer: layers.Conv2D) -> bool:
+    dilated = layer.kernel_size == (3, 3) and layer.dilation_rate != (1, 1) and layer.padding == "same"
+    plain = layer.strides == (1, 1) and layer.groups == 1 and layer.data_format == "channels_last"
+    return plain and (dilated or layer.kernel_size == (1, 1))

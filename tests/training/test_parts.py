@@ -15,25 +15,25 @@ from keras_leaf.data.splits import assign_splits
 from keras_leaf.recipe import ClassRoles, load_recipe
 from keras_leaf.training import hardware
 from keras_leaf.training.classify import balanced, fit_temperature
-from keras_leaf.training.fast_layers import FusedNorm, PointwiseProduct, speed_up
+from keras_leaf.training.fast_layers import FusedNorm, MatrixProduct, speed_up
 from keras_leaf.training.lesion_loss import pixel_loss
 from keras_leaf.training.lesion_scale import choose_input
 from keras_leaf.training.lesions import LesionsTask
 from tests.helpers import painted, save
 
 
-def test_the_fast_layers_train_as_keras_own_do():
+@pytest.mark.parametrize(("kernel", "dilation"), [(1, 1), (3, (2, 5)), (3, 18)])
+def test_the_fast_layers_train_as_keras_own_do(kernel, dilation):
     rng = np.random.default_rng(0)
     images, targets = rng.normal(3, 2, (2, 8, 16, 16, 3)).astype("f")
     trained = []
     for fused in (False, True):
         keras.utils.set_random_seed(0)
-        model = keras.Sequential(
-            [keras.Input((16, 16, 3)), keras.layers.Conv2D(3, 1), keras.layers.BatchNormalization(momentum=0.5)]
-        )
+        convolution = keras.layers.Conv2D(3, kernel, padding="same", dilation_rate=dilation)
+        model = keras.Sequential([keras.Input((16, 16, 3)), convolution, keras.layers.BatchNormalization(momentum=0.5)])
         if fused:
             speed_up(model, on_cpu=True)
-            assert list(map(type, model.layers)) == [PointwiseProduct, FusedNorm]
+            assert list(map(type, model.layers)) == [MatrixProduct, FusedNorm]
         model.compile(keras.optimizers.SGD(0.1), "mse")
         for _ in range(3):
             model.train_on_batch(images, targets)
