@@ -21,7 +21,8 @@ def difference_from_timm(name: str, peers: Path) -> float:
         source, target = Path(scratch, "in.npy"), Path(scratch, "out.npy")
         np.save(source, images)
         script = Path(__file__).parent / "peers" / "timm_features.py"
-        subprocess.run([peers, script, BACKBONES[name].repository.removeprefix("timm/"), source, target], check=True)
+        model = BACKBONES[name].imagenet.repository.removeprefix("timm/")
+        subprocess.run([peers, script, model, source, target], check=True)
         return float(np.abs(ours - np.load(target)).max())
 
 
@@ -29,6 +30,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", type=Path, default=".venv-peers/bin/python")
     peers = parser.parse_args().peers
-    differences = {name: difference_from_timm(name, peers) for name in BACKBONES}
+    differences = {name: difference_from_timm(name, peers) for name, own in BACKBONES.items() if own.imagenet}
     print("Largest differences from timm:", differences)
     raise SystemExit(not all(difference <= TOLERANCE for difference in differences.values()))

@@ -1,6 +1,6 @@
 """Pretrained backbones. Layers carry timm's names, which is how their weights are found.
 
-To add one, write its function and give it a line in `BACKBONES`.
+To add one, write its function and give it an entry in `BACKBONES`.
 """
 
 import math
@@ -12,7 +12,7 @@ from keras import KerasTensor, layers
 
 from keras_leaf.errors import InputError, suggestion
 from keras_leaf.models.blocks import conv, depthwise
-from keras_leaf.models.imagenet import load_timm_weights, weights_file
+from keras_leaf.models.imagenet import TimmWeights, load_timm_weights, weights_file
 
 MEAN, DEVIATION = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
 
@@ -83,14 +83,33 @@ def _stepping(strides: int, stride_so_far: int, dilated: bool) -> tuple[int, int
 @dataclass(frozen=True)
 class Backbone:
     build: Callable[[KerasTensor, bool], Features]
-    repository: str
-    imagenet_head: tuple[str, ...]  # the tensors after the pooling, which only ImageNet's classes need
+    imagenet: TimmWeights | None = None
 
 
 BACKBONES = {
-    "mobilenetv2": Backbone(mobilenet_v2, "timm/mobilenetv2_100.ra_in1k", ("classifier.",)),
+    "mobilenetv2": Backbone(
+        mobilenet_v2,
+        TimmWeights(
+            "timm/mobilenetv2_100.ra_in1k",
+            norm_of={
+                "conv_stem": "bn1",
+                "conv_head": "bn2",
+                r"(?<=blocks\.0\.0\.)conv_dw": "bn1",  # the first block does not expand
+                r"(?<=blocks\.0\.0\.)conv_pw": "bn2",
+                "conv_pwl": "bn3",
+                "conv_pw": "bn1",
+                "conv_dw": "bn2",
+            },
+            head=("classifier.",),
+        ),
+    ),
     "mobilenetv4-small": Backbone(
-        mobilenet_v4_small, "timm/mobilenetv4_conv_small.e2400_r224_in1k", ("conv_head.", "norm_head.", "classifier.")
+        mobilenet_v4_small,
+        TimmWeights(
+            "timm/mobilenetv4_conv_small.e2400_r224_in1k",
+            norm_of={"conv_stem": "bn1", r"(?<=\d\.)conv$": "bn1", "conv$": "bn"},
+            head=("conv_head.", "norm_head.", "classifier."),
+        ),
     ),
 }
 
@@ -106,19 +125,22 @@ def standardise(image: KerasTensor) -> KerasTensor:
 
 
 def backbone_features(
-    image: KerasTensor, name: str, weights: str | None, *, dilated: bool = False, freeze: int = 0
+    image: KerasTensor, backbone: str | Backbone, weights: str | None, *, dilated: bool = False, freeze: int = 0
 ) -> Features:
     """Run a backbone on RGB in 0–255.
 
     `weights` is "imagenet", the path of timm's safetensors file, or None. Layers up to stride `freeze` do not train.
     """
-    if name not in BACKBONES:
-        raise InputError(f"model.backbone: unknown backbone '{name}'. {suggestion(name, BACKBONES)}")
-    backbone = BACKBONES[name]
+    if isinstance(backbone, str):
+        if backbone not in BACKBONES:
+            raise InputError(f"model.backbone: unknown backbone '{backbone}'. {suggestion(backbone, BACKBONES)}")
+        backbone = BACKBONES[backbone]
     features = backbone.build(standardise(image), dilated)
     if weights:
-        file = weights_file(backbone.repository) if weights == "imagenet" else weights
-        load_timm_weights(keras.Model(image, features.top), file, backbone.imagenet_head)
+        if not backbone.imagenet:
+            raise InputError("This backbone has no ImageNet weights. Set its weights to null, or None in Python.")
+        file = weights_file(backbone.imagenet.repository) if weights == "imagenet" else weights
+        load_timm_weights(keras.Model(image, features.top), file, backbone.imagenet)
     if freeze:
         keras.Model(image, features.at_stride[freeze]).trainable = False
     return features

@@ -3,7 +3,7 @@
 import keras
 from keras import layers
 
-from keras_leaf.models.backbones import backbone_features
+from keras_leaf.models.backbones import Backbone, backbone_features
 from keras_leaf.models.blocks import NORM_MOMENTUM, Shape
 
 
@@ -11,7 +11,7 @@ def pretrained_classifier(
     input_shape: Shape = (224, 224, 3),
     classes: int = 10,
     *,
-    backbone: str = "mobilenetv2",
+    backbone: str | Backbone = "mobilenetv2",
     weights: str | None = "imagenet",
     freeze: int = 0,
     dropout: float = 0.2,
@@ -25,4 +25,4 @@ def pretrained_classifier(
     x = layers.Dropout(dropout, name="dropout")(x)
     # Starting from zero, the new layer sends no noise back into the pretrained ones.
     logits = layers.Dense(classes, kernel_initializer="zeros", dtype="float32", name="logits")(x)
-    return keras.Model(image, logits, name=backbone)
+    return keras.Model(image, logits, name="classifier")

@@ -6,7 +6,7 @@ import keras
 from keras import KerasTensor, layers
 
 from keras_leaf.models import attention, blocks
-from keras_leaf.models.backbones import backbone_features
+from keras_leaf.models.backbones import Backbone, backbone_features
 from keras_leaf.models.blocks import Shape, conv
 
 
@@ -14,7 +14,7 @@ def deeplab(
     input_shape: Shape = (400, 400, 3),
     classes: int = 2,
     *,
-    backbone: str = "mobilenetv2",
+    backbone: str | Backbone = "mobilenetv2",
     weights: str | None = "imagenet",
     freeze: int = 0,
     trimmed: bool = False,

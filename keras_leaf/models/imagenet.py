@@ -2,6 +2,7 @@
 
 import logging
 import re
+from dataclasses import dataclass
 
 import keras
 from keras import layers
@@ -11,17 +12,13 @@ from safetensors.numpy import load_file
 from keras_leaf.errors import InputError
 
 FILE = "model.safetensors"
-# Where timm names a norm by its place in the block, not after its convolution.
-NORM_OF = [
-    (r"^conv_stem$", "bn1"),
-    (r"^conv_head$", "bn2"),
-    (r"^(blocks\.0\.0)\.conv_dw$", r"\1.bn1"),
-    (r"^(blocks\.0\.0)\.conv_pw$", r"\1.bn2"),
-    (r"^(blocks\.\d+\.\d+)\.conv(_pw)?$", r"\1.bn1"),
-    (r"\.conv_dw$", ".bn2"),
-    (r"\.conv_pwl$", ".bn3"),
-    (r"\.conv$", ".bn"),
-]
+
+
+@dataclass(frozen=True)
+class TimmWeights:
+    repository: str
+    norm_of: dict[str, str]  # from a convolution's name to its norm's; the first pattern that matches applies
+    head: tuple[str, ...]  # how the tensors after the pooling begin, which only ImageNet's classes need
 
 
 def weights_file(repository: str) -> str:
@@ -39,8 +36,8 @@ def weights_file(repository: str) -> str:
         ) from error
 
 
-def load_timm_weights(network: keras.Model, file: str, unused: tuple[str, ...]) -> None:
-    """Fill every layer, and use every tensor but those whose names start with one of `unused`."""
+def load_timm_weights(network: keras.Model, file: str, layout: TimmWeights) -> None:
+    """Fill every layer, and use every tensor but the head's."""
     try:
         tensors = load_file(file)
         for layer in network.layers:
@@ -49,14 +46,15 @@ def load_timm_weights(network: keras.Model, file: str, unused: tuple[str, ...]) 
             elif isinstance(layer, layers.Conv2D):
                 layer.set_weights([tensors.pop(f"{layer.name}.weight").transpose(2, 3, 1, 0)])
             elif isinstance(layer, layers.BatchNormalization):
-                norm = _timm_norm(layer.name.removesuffix("_norm"))
+                norm = _timm_norm(layer.name.removesuffix("_norm"), layout.norm_of)
                 parts = ("weight", "bias", "running_mean", "running_var")
                 layer.set_weights([tensors.pop(f"{norm}.{part}") for part in parts])
-        if left := [name for name in tensors if not name.startswith(unused) and not name.endswith("_tracked")]:
+        if left := [name for name in tensors if not name.startswith(layout.head) and not name.endswith("_tracked")]:
             raise ValueError(f"it has an extra tensor, {left[0]}")
     except (OSError, SafetensorError, KeyError, ValueError) as error:
         raise InputError(f"{file}: not this backbone's timm weights ({error}). Check model.weights.") from None
 
 
-def _timm_norm(convolution: str) -> str:
-    return next(re.sub(pattern, norm, convolution) for pattern, norm in NORM_OF if re.search(pattern, convolution))
+def _timm_norm(convolution: str, norm_of: dict[str, str]) -> str:
+    renamed = (re.sub(pattern, norm, convolution) for pattern, norm in norm_of.items())
+    return next((name for name in renamed if name != convolution), f"{convolution}_norm")

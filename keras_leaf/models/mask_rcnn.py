@@ -3,7 +3,7 @@
 import keras
 from keras import KerasTensor, layers, ops
 
-from keras_leaf.models.backbones import backbone_features
+from keras_leaf.models.backbones import Backbone, backbone_features
 from keras_leaf.models.blocks import Shape, conv, separable
 from keras_leaf.models.detection import anchors, roi_align
 from keras_leaf.models.detection.roi_align import RoIAlign
@@ -19,7 +19,7 @@ def mask_rcnn(
     input_shape: Shape = (320, 320, 3),
     classes: int = 1,
     *,
-    backbone: str = "mobilenetv2",
+    backbone: str | Backbone = "mobilenetv2",
     weights: str | None = "imagenet",
     freeze: int = 0,
     width: int = 64,
@@ -43,7 +43,7 @@ def mask_rcnn(
     return keras.Model(image, {"boxes": boxes, "scores": scores, "classes": labels, "masks": masks}, name="mask_rcnn")
 
 
-def trunk(input_shape: Shape, backbone: str, weights: str | None, freeze: int, width: int) -> keras.Model:
+def trunk(input_shape: Shape, backbone: str | Backbone, weights: str | None, freeze: int, width: int) -> keras.Model:
     """The feature pyramid with its cells as rows, and each anchor's objectness and deltas."""
     image = keras.Input(input_shape, name="pixels")
     levels = feature_pyramid(backbone_features(image, backbone, weights, freeze=freeze).at_stride, width)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import keras
 import numpy as np
 import pytest
@@ -10,7 +12,7 @@ from keras_leaf.card import Card, Input
 from keras_leaf.deploy.tflite import count_gflops, to_tflite
 from keras_leaf.errors import InputError
 from keras_leaf.models import attention, blocks, imagenet
-from keras_leaf.models.backbones import backbone_features
+from keras_leaf.models.backbones import BACKBONES, Backbone, Features, backbone_features
 
 RNG = np.random.default_rng(0)
 
@@ -102,10 +104,27 @@ def test_timm_weights_are_mapped_strictly(tmp_path):
     tensors = {name: np.float32([value]) for name, value in values.items()}
     tensors["conv_stem.weight"] = np.float32([1, 10]).reshape(1, 2, 1, 1)
     save_file(tensors, tmp_path / "w")
-    imagenet.load_timm_weights(network, str(tmp_path / "w"), ("classifier.",))
+    layout = BACKBONES["mobilenetv2"].imagenet
+    imagenet.load_timm_weights(network, str(tmp_path / "w"), layout)
     assert float(np.ravel(network(np.float32([[[[1, 2]]]])))[0]) == pytest.approx(2 * (21 - 3) / 2 + 1, abs=1e-3)
     with pytest.raises(InputError, match="extra tensor"):
-        imagenet.load_timm_weights(network, str(tmp_path / "w"), ())
+        imagenet.load_timm_weights(network, str(tmp_path / "w"), replace(layout, head=()))
+
+
+def test_a_new_backbone_serves_every_task(monkeypatch):
+    def tiny(x, dilated):
+        maps = {}
+        for stride in (2, 4, 8, 16, 32):
+            maps[stride] = x = blocks.conv(x, 16, 3, strides=1 if dilated and stride > 16 else 2, name=f"at{stride}")
+        return Features(maps, trimmed=maps[16], top=x)
+
+    monkeypatch.setitem(BACKBONES, "tiny", Backbone(tiny))
+    shape = (64, 64, 3)
+    assert models.pretrained_classifier(shape, 3, backbone="tiny", weights=None).output_shape == (None, 3)
+    assert models.deeplab(shape, 3, backbone=Backbone(tiny), weights=None).output_shape == (None, 64, 64, 3)
+    assert "masks" in models.mask_rcnn(shape, 1, backbone="tiny", weights=None).output
+    with pytest.raises(InputError, match="no ImageNet weights"):
+        models.deeplab(shape, backbone="tiny")
 
 
 def test_without_a_network_the_error_names_the_setting(monkeypatch):
