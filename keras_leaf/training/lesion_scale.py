@@ -7,7 +7,7 @@ import numpy as np
 
 from keras_leaf.card import Input
 from keras_leaf.data.outlines.masks import in_classes, patch_areas
-from keras_leaf.data.photos import Size, load_photo
+from keras_leaf.data.photos import Size, upright_size
 from keras_leaf.data.samples import Sample
 from keras_leaf.parallel import parallel_map
 
@@ -20,15 +20,11 @@ def rounded_up(side: float, multiple: int = 16) -> int:
     return max(32, math.ceil(side / multiple - 0.01) * multiple)
 
 
-def full_size(sample: Sample) -> Size:
-    return load_photo(sample.photo_bytes(), (8, 8)).full_size
-
-
 def choose_input(samples: Sequence[Sample], lesions: Sequence[int], long_side: int | None, tile: int) -> Input:
     """Shrink photos to the usual size, or less where that would lose their small lesions."""
 
     def look(sample: Sample) -> tuple[Size, np.ndarray]:
-        size = full_size(sample)
+        size = upright_size(sample.photo_bytes())
         areas = np.zeros(0) if long_side else patch_areas(in_classes(sample.annotation.paint(size), lesions))
         return size, np.sqrt(areas[areas >= 4]) / max(size)
 

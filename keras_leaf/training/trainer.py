@@ -22,14 +22,14 @@ from keras_leaf.training.fast_layers import speed_up
 from keras_leaf.training.feed import batch, batch_maker, feed
 from keras_leaf.training.hardware import fastest_precision, has_gpu
 from keras_leaf.training.task import Task
+from keras_leaf.training.warm_start import start_from
 
 WARM_UP_SHARE = 0.05
 TIMED_STEPS = 12
 
 
 class Trainer:
-    def __init__(self, task: Task, devices: Devices, initialise: Callable[[keras.Model], None] | None = None) -> None:
-        """`initialise` replaces the recipe's pretrained weights."""
+    def __init__(self, task: Task, devices: Devices) -> None:
         self.task, self.recipe, self.devices = task, task.recipe, devices
         self.places = devices.share(self.recipe.batch_size)
         batch(task, self.places, 0)  # a mistake in the augmentation shows now, before anything is written
@@ -39,12 +39,12 @@ class Trainer:
         if self.recipe.precision == "auto":
             self.recipe.precision = fastest_precision(self.deployed)
         keras.utils.set_random_seed(self.recipe.seed)
-        weights = None if initialise else self.recipe.model.weights
+        weights = None if self.recipe.init else self.recipe.model.weights
         with devices.scope():
             self.network = task.network(task.training_shape, self.recipe.precision, weights)
             self.learner = task.learner(self.network)
-        if initialise:
-            initialise(self.network)
+        if self.recipe.init:
+            start_from(self.recipe.init, self.network, task.logit_names)
         speed_up(self.network, on_cpu=not has_gpu())
         self.epoch_steps = math.ceil(max(len(task.epoch), self.recipe.min_epoch_size) / self.recipe.batch_size)
         self.round_steps = math.ceil((self.recipe.validate_every or 0) / self.recipe.batch_size) or self.epoch_steps

@@ -6,8 +6,21 @@ from pathlib import Path
 import keras
 import numpy as np
 
+from keras_leaf.data.samples import name_key
 from keras_leaf.errors import InputError
+from keras_leaf.inference.loading import find_run, read_card
+from keras_leaf.inference.runtimes import Keras
 from keras_leaf.models.familiarity import Strangeness
+from keras_leaf.recipe import load_recipe
+
+
+def start_from(model: str, network: keras.Model, labels: list[str]) -> None:
+    """`labels` names the network's logits."""
+    run = find_run(model)
+    old_labels = read_card(run).label_names
+    if counter := getattr(load_recipe(run / "config.yaml"), "counter_examples", None):  # a logit that is no label
+        old_labels.append(next((name for name in labels if name_key(name) == name_key(counter)), counter))
+    copy_weights(Keras(run / "model.keras").model, old_labels, network, labels, run)
 
 
 def copy_weights(

@@ -3,7 +3,7 @@
 import shutil
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -12,20 +12,19 @@ from typing import TYPE_CHECKING, Any
 from keras_leaf.console import say
 from keras_leaf.data.copies import content_hash, identify, label_hashes
 from keras_leaf.data.drawn import write_drawn_classes
-from keras_leaf.data.samples import Sample, name_key
+from keras_leaf.data.samples import Sample
 from keras_leaf.data.split_record import read_split, write_split
 from keras_leaf.data.splits import assign_splits
 from keras_leaf.data.tables import write_table
 from keras_leaf.errors import InputError
 from keras_leaf.files import STAGING, PathName, make_output_folder, read_text, write_text
-from keras_leaf.inference.loading import find_run, read_card
-from keras_leaf.inference.runtimes import Keras
-from keras_leaf.recipe import Recipe, load_recipe
+from keras_leaf.inference.loading import find_run
+from keras_leaf.recipe import Recipe
 from keras_leaf.reports.plots import plot_curves
 from keras_leaf.workflows.run_folder import recipe_for_run, run_folder
 
 if TYPE_CHECKING:
-    from keras_leaf.training.task import Builder, Task
+    from keras_leaf.training.task import Builder
     from keras_leaf.training.trainer import Trainer
 
 LABELS_HASH = ".labels-hash"  # kept until the run finishes
@@ -82,7 +81,7 @@ def _fit(source: PathName, changes: Mapping[str, Any], folder: Path, model: "Bui
     from keras_leaf.training.trainer import Trainer
 
     devices = find_devices()
-    trainer = Trainer(task, devices, _initialiser(task))
+    trainer = Trainer(task, devices)
     trainer.fix_steps(started)
     if devices.rank:  # only the first process writes
         trainer.train(folder, lambda _: None)
@@ -140,16 +139,5 @@ def _train(trainer: "Trainer", samples: list[Sample], folder: Path) -> None:
         (folder / name).unlink(missing_ok=True)
     for scratch in folder.glob(f"{STAGING}*"):  # that a kill left
         shutil.rmtree(scratch)
-    say(f"Done. For a test score: keras-leaf evaluate {folder} --data {recipe.data}")
-
-
-def _initialiser(task: "Task") -> Callable[[Any], None] | None:
-    from keras_leaf.training.warm_start import copy_weights
-
-    if not task.recipe.init:
-        return None
-    earlier = find_run(task.recipe.init)
-    source, old_labels = Keras(earlier / "model.keras").model, read_card(earlier).label_names
-    if counter := getattr(load_recipe(earlier / "config.yaml"), "counter_examples", None):
-        old_labels.append(next((name for name in task.logit_names if name_key(name) == name_key(counter)), counter))
-    return lambda network: copy_weights(source, old_labels, network, task.logit_names, earlier)
+    unseen = "DIR, with photos of other leaves" if recipe.split.leaky else recipe.data
+    say(f"Done. For a test score: keras-leaf evaluate {folder} --data {unseen}")
