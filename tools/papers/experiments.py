@@ -1,0 +1,72 @@
+"""Every run behind the papers' tables, and its budget."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    recipe: str
+    settings: dict[str, Any] = field(default_factory=dict)
+    builder: str | None = None  # a function of baselines.py
+
+
+@dataclass(frozen=True)
+class Experiment:
+    data: str  # the option that names its photos
+    rows: list[Row]
+    short: dict[str, Any]  # for a CPU, in place of the recipes' own schedules
+
+
+SEEDS = range(3)
+AS_THE_PAPER = {"balance": "mirror", "augment": []}
+PLAIN = {"model.shuffle_attention": False, "model.cbam": False, "weighted_loss": False}
+FROM_SCRATCH = {**PLAIN, "model.weights": None}
+FRUIT = {"classes.merge": "fruit"}
+
+EXPERIMENTS = {
+    "classifier": Experiment(
+        "plantvillage",
+        [
+            Row("stagenet", "paper/stagenet"),
+            Row("stagenet-s5", "paper/stagenet-s5"),
+            Row("mobilenetv2", "paper/stagenet", builder="mobilenet_v2"),
+        ],
+        short={"model.size": 64, "steps": 6000, "validate_every": 16000},
+    ),
+    "leak": Experiment(
+        "plantvillage",
+        [
+            Row(f"{name}-{seed}", "stagenet-lite", {**AS_THE_PAPER, "seed": seed, **split})
+            for seed in SEEDS
+            for name, split in (("by-leaf", {}), ("leaky", {"split.leaky": True, "split.seed": seed}))
+        ],
+        short={"model.size": 64, "steps": 5000, "validate_every": 16000},
+    ),
+    "lesions": Experiment(
+        "bracol",
+        [
+            Row("xception", "paper/deeplab", FROM_SCRATCH, "xception_deeplab"),
+            Row("unet", "paper/deeplab", FROM_SCRATCH, "unet"),
+            Row("segnet", "paper/deeplab", FROM_SCRATCH, "segnet"),
+            Row("scratch", "paper/deeplab", FROM_SCRATCH),
+            *(Row(f"plain-{seed}", "paper/deeplab", {**PLAIN, "seed": seed}) for seed in SEEDS),
+            Row("shuffle", "paper/deeplab", {**PLAIN, "model.shuffle_attention": True}),
+            Row("cbam", "paper/deeplab", {**PLAIN, "model.cbam": True}),
+            Row("both", "paper/deeplab", {"weighted_loss": False}),
+            Row("weighted", "paper/deeplab"),
+        ],
+        # A short run at a constant rate ends wherever its last batches left it, which would drown the differences.
+        short={"model.size": 192, "steps": 750, "validate_every": 2000, "schedule": "cosine"},
+    ),
+    "organs": Experiment(
+        "laboro",
+        [
+            Row("paper", "paper/mask-rcnn", FRUIT),
+            Row("guided", "organs", {**FRUIT, "masks": "boxes"}),
+            Row("true", "organs", FRUIT),
+        ],
+        short={"steps": 2500, "validate_every": 4000},
+    ),
+}
