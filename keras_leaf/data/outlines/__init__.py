@@ -1,1 +1,1 @@
-"""Labels that outline leaves and lesions. To add a format, write its reader and list it in `dataset.READERS`."""
+"""Labels that outline leaves and lesions. `formats` says how to add a label format."""

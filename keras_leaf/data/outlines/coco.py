@@ -11,6 +11,7 @@ from PIL import Image
 from pycocotools import mask as coco_mask
 from pydantic import BaseModel, ConfigDict, NonNegativeInt
 
+from keras_leaf.data.outlines.formats import Format, LabelFile
 from keras_leaf.data.outlines.instances import Corners, Instance, Patch, box_around, is_outline, whole_pixels
 from keras_leaf.data.outlines.outlines import Labelled, Outlines, painting_order
 from keras_leaf.data.outlines.shapes import Coordinate
@@ -54,7 +55,8 @@ class CocoFile(Record):
     categories: list[Category]
 
 
-def read_coco(path: Path, content: Any) -> list[Labelled]:
+def read_coco(source: LabelFile) -> list[Labelled]:
+    path, content = source.path, source.json
     if not (isinstance(content, dict) and "images" in content and "annotations" in content):
         return []
     file = CocoFile.model_validate(content)
@@ -150,3 +152,6 @@ def _cut_out(runs: Any, box: Corners, size: Size) -> Patch:
         mask = np.asarray(Image.fromarray(mask).resize(size, Image.Resampling.NEAREST))
     left, top, right, bottom = whole_pixels(box)
     return Patch(left, top, mask[top:bottom, left:right].copy())
+
+
+FORMAT = Format("COCO", ".json", read_coco)

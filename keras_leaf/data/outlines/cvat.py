@@ -2,13 +2,13 @@
 
 import base64
 import io
-from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element
 
 import numpy as np
 from PIL import Image
 
+from keras_leaf.data.outlines.formats import Format, LabelFile
 from keras_leaf.data.outlines.outlines import Labelled
 from keras_leaf.data.outlines.shapes import Shape, Shapes
 from keras_leaf.data.photos import MAX_PIXELS
@@ -18,7 +18,8 @@ KIND_OF_TAG = {"polygon": "polygon", "polyline": "linestrip", "points": "points"
 ELLIPSE_POINTS = 64
 
 
-def read_cvat(path: Path, root: Element) -> list[Labelled]:
+def read_cvat(source: LabelFile) -> list[Labelled]:
+    path, root = source.path, source.xml
     if root.tag != "annotations":
         return []
     if root.find("track") is not None:
@@ -64,3 +65,6 @@ def _geometry(element: Element) -> dict[str, Any]:
         points = [corner.tolist(), (corner + size - 1).tolist()]
         return {"shape_type": "mask", "points": points, "mask": base64.b64encode(png.getvalue()).decode()}
     return {}
+
+
+FORMAT = Format("CVAT", ".xml", read_cvat)

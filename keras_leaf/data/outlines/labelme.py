@@ -2,11 +2,10 @@
 
 import base64
 import json
-from pathlib import Path
-from typing import Any
 
 from pydantic import BaseModel
 
+from keras_leaf.data.outlines.formats import Format, LabelFile
 from keras_leaf.data.outlines.outlines import Labelled
 from keras_leaf.data.outlines.shapes import Shape, Shapes
 from keras_leaf.errors import UnreadablePhoto
@@ -20,7 +19,8 @@ class LabelmeFile(BaseModel):
     imageHeight: int | None = None
 
 
-def read_labelme(path: Path, content: Any) -> list[Labelled]:
+def read_labelme(source: LabelFile) -> list[Labelled]:
+    path, content = source.path, source.json
     if not (isinstance(content, dict) and "shapes" in content):
         return []
 
@@ -33,3 +33,6 @@ def read_labelme(path: Path, content: Any) -> list[Labelled]:
     file = LabelmeFile.model_validate(content)
     shapes = Shapes(path, file.shapes, (file.imageWidth, file.imageHeight))
     return [Labelled(shapes, file.imagePath, embedded if content.get("imageData") else None)]
+
+
+FORMAT = Format("Labelme", ".json", read_labelme)

@@ -48,7 +48,6 @@ def _key(name: str) -> str:
 class Photos:
     def __init__(self, folder: Path, files: Iterable[Path]) -> None:
         self.folder, self.files = folder, dict.fromkeys(files)  # in order, and quick to look up
-        self.split_lists: list[Path] = []
         self.named: defaultdict[str, list[Path]] = defaultdict(list)
         self.beside: defaultdict[tuple[Path, str], list[Path]] = defaultdict(list)
         self.places = self._folders({part for file in self.files for part in file.parts[:-1]})

@@ -1,4 +1,4 @@
-"""Shapes given by points, which Labelme, Pascal VOC, CVAT and YOLO files are all read into."""
+"""Shapes given by points, which most label formats are read into."""
 
 import base64
 import math

@@ -11,12 +11,9 @@ from keras_leaf.errors import InputError
 from keras_leaf.files import read_text
 
 
-def is_split_list(file: Path) -> bool:
-    return file.suffix.lower() == ".txt" and split_named(file.stem) is not None
-
-
-def with_listed_splits(folder: Path, samples: list[Sample], lists: Sequence[Path]) -> list[Sample]:
+def with_listed_splits(folder: Path, samples: list[Sample], files: Sequence[Path]) -> list[Sample]:
     """Split folders go first. A training list alone, as CVAT writes for everything, splits nothing."""
+    lists = [file for file in files if file.suffix.lower() == ".txt" and split_named(file.stem)]
     if any(sample.split for sample in samples) or {split_named(file.stem) for file in lists} <= {"train"}:
         return samples
     lines = [(line.strip(), split_named(file.stem)) for file in lists for line in read_text(folder / file).splitlines()]

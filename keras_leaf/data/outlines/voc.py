@@ -1,15 +1,16 @@
 """Pascal VOC's XML files, one for each photo."""
 
-from pathlib import Path
 from xml.etree.ElementTree import Element
 
+from keras_leaf.data.outlines.formats import Format, LabelFile
 from keras_leaf.data.outlines.outlines import Labelled
 from keras_leaf.data.outlines.shapes import Shape, Shapes
 
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
 
-def read_voc(path: Path, root: Element) -> list[Labelled]:
+def read_voc(source: LabelFile) -> list[Labelled]:
+    path, root = source.path, source.xml
     if root.tag != "annotation":
         return []
     shapes = [_shape(element) for element in root.findall("object") if element.findtext("deleted") != "1"]
@@ -26,3 +27,6 @@ def _shape(element: Element) -> Shape:
     values = values or [element.findtext(f"bndbox/{name}") or element.findtext(f"segm/box/{name}") for name in CORNERS]
     fields = {"label": element.findtext("name"), "points": list(zip(values[::2], values[1::2], strict=True))}
     return Shape.model_validate(fields | {"shape_type": kind, "crowd": element.findtext("difficult") == "1"})
+
+
+FORMAT = Format("VOC", ".xml", read_voc)

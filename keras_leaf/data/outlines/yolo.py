@@ -1,10 +1,10 @@
 """YOLO's text files of boxes or polygons, one for each photo, with the classes' names in a file of their own."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from keras_leaf.data.outlines.formats import DataFolder, Format, LabelFile
 from keras_leaf.data.outlines.outlines import Labelled
 from keras_leaf.data.outlines.shapes import Shape, Shapes
 from keras_leaf.errors import InputError
@@ -22,21 +22,22 @@ class NameList:
     has_keypoints: bool = False
 
 
-def read_yolo(folder: Path, files: Sequence[Path], has_photo: Callable[[str], bool]) -> Iterator[Labelled]:
-    """`files` are those below the folder. A text file counts if it is named after a photo, or is under `labels`."""
-    texts = [file for file in files if file.suffix.lower() == ".txt" and not NAME_LIST.fullmatch(file.name)]
-    texts = [file for file in texts if has_photo(file.stem) or "labels" in file.parts[:-1]]
-    lists = _name_lists(folder, files) if texts else []
-    names_in = {home: _list_for(folder.absolute() / home, lists) for home in {file.parent for file in texts}}
-    for file in texts:
-        names, lines = names_in[file.parent], [line.split() for line in read_text(folder / file).splitlines()]
-        if names or "labels" in file.parts or next(filter(None, lines), ["0"])[0].isdecimal():  # or it is a note
-            shapes = [_shape(words, names, f"{folder / file}, line {n}") for n, words in enumerate(lines, 1) if words]
-            yield Labelled(Shapes(folder / file, shapes, shares=True))
+def read_yolo(source: LabelFile) -> list[Labelled]:
+    """A text file counts if it is named after a photo, or is under `labels`."""
+    path, folder = source.path, source.folder
+    under_labels = "labels" in path.parts[len(folder.root.parts) : -1]
+    if NAME_LIST.fullmatch(path.name) or not (under_labels or folder.photos.has(path.stem)):
+        return []
+    names, lines = folder.once(_list_for, path.parent), [line.split() for line in read_text(path).splitlines()]
+    if not (names or under_labels or next(filter(None, lines), ["0"])[0].isdecimal()):  # a note on the photo
+        return []
+    shapes = [_shape(words, names, f"{path}, line {number}") for number, words in enumerate(lines, 1) if words]
+    return [Labelled(Shapes(path, shapes, shares=True))]
 
 
-def _list_for(home: Path, lists: Sequence[NameList]) -> NameList | None:
+def _list_for(folder: DataFolder, home: Path) -> NameList | None:
     """The list in the nearest folder above the labels, or else the only one."""
+    lists, home = folder.once(_name_lists), home.absolute()
     nearest = ([own for own in lists if own.source.parent == up] for up in (home, *home.parents))
     candidates = next(filter(None, nearest), lists)
     if other := next((own for own in candidates if own.names != candidates[0].names), None):
@@ -44,10 +45,11 @@ def _list_for(home: Path, lists: Sequence[NameList]) -> NameList | None:
     return max(candidates, key=lambda own: own.has_keypoints, default=None)
 
 
-def _name_lists(folder: Path, files: Sequence[Path]) -> list[NameList]:
+def _name_lists(folder: DataFolder) -> list[NameList]:
     """One split's folder can have its list beside it."""
-    inside = [folder.absolute() / file for file in files if NAME_LIST.fullmatch(file.name)]
-    beside = [path for name in ("data.yaml", "classes.txt") if (path := folder.absolute().parent / name).is_file()]
+    root = folder.root.absolute()
+    inside = [root / file for file in folder.files if NAME_LIST.fullmatch(file.name)]
+    beside = [path for name in ("data.yaml", "classes.txt") if (path := root.parent / name).is_file()]
     return list(filter(None, map(_name_list, inside))) or list(filter(None, map(_name_list, beside)))
 
 
@@ -84,3 +86,6 @@ def _shape(words: list[str], names: NameList | None, place: str) -> Shape:
     return Shape(
         label=label, points=[(x - width / 2, y - height / 2), (x + width / 2, y + height / 2)], shape_type="box"
     )
+
+
+FORMAT = Format("YOLO", ".txt", read_yolo)
