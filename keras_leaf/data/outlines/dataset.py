@@ -2,20 +2,18 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from keras_leaf.console import counted, say, some_of
 from keras_leaf.data.outlines.formats import DataFolder, formats, read_labels
-from keras_leaf.data.outlines.instance_images import InstanceImage
+from keras_leaf.data.outlines.instance_images import objects_beside
 from keras_leaf.data.outlines.mask_images import LEGEND_FILES, MaskImage, read_legend
 from keras_leaf.data.outlines.outlines import Labelled
 from keras_leaf.data.outlines.pairing import Photos, masks_among, split_of
 from keras_leaf.data.outlines.split_lists import with_listed_splits
 from keras_leaf.data.photo_files import photos_among
-from keras_leaf.data.photos import open_image, orientation_of, read_bytes
 from keras_leaf.data.samples import Sample, split_in
-from keras_leaf.errors import InputError, UnreadablePhoto
+from keras_leaf.errors import InputError
 from keras_leaf.files import walk
 
 # What exporters write beside the masks: pictures for the eye, and one colour for each instance.
@@ -30,7 +28,8 @@ def read_outlined(folder: Path) -> list[Sample]:
     samples = _paired(data, [label for label in labels if not label.outlines.has_boxes], masks, boxed)
     if first := next((sample for sample in samples if sample.annotation.has_boxes), None):
         raise InputError(f"{first.annotation.source}: {first.file} has a box, and a box is no lesion. Export polygons.")
-    if turned := [sample.file for sample in samples if _mask_may_be_turned(sample)]:
+    masked = [sample for sample in samples if isinstance(sample.annotation, MaskImage)]
+    if turned := [sample.file for sample in masked if sample.annotation.may_be_turned(sample.path)]:
         say(
             f"EXIF turns {counted(len(turned), 'photo')} and not their masks, which are taken as upright: "
             f"{some_of(turned)}. If they were drawn on the photos as stored, turn them too."
@@ -38,37 +37,15 @@ def read_outlined(folder: Path) -> list[Sample]:
     return samples
 
 
-def _mask_may_be_turned(sample: Sample) -> bool:
-    """Where a turn changes the photo's shape, the mask's shape settles it."""
-    if not isinstance(sample.annotation, MaskImage):
-        return False
-    with suppress(UnreadablePhoto):
-        photo = open_image(sample.photo_bytes())
-        turn = orientation_of(photo) if photo.format != "PNG" or "exif" in photo.info else 1  # spares a decode
-        keeps_shape = 1 < turn <= 4 or (turn > 4 and photo.width == photo.height)
-        return keeps_shape and orientation_of(open_image(read_bytes(sample.annotation.source))) == 1
-    return False
-
-
 def read_boxed(folder: Path) -> list[Sample]:
     """Samples whose `annotation` is `Outlines` with instances."""
     data, labels, masks = _find(folder)
-    paired = list(filter(None, map(_with_objects, masks)))
+    paired = list(filter(None, map(objects_beside, masks)))
     if masks and not (labels or paired):
         raise InputError(
             f"{folder}: a mask of classes does not tell instances apart. Give boxes, polygons or SegmentationObject."
         )
     return _paired(data, labels, paired)
-
-
-def _with_objects(label: Labelled) -> Labelled | None:
-    """The mask of objects that lies beside a mask of classes."""
-    classes = label.outlines
-    home = classes.source.parent
-    twin = home.parent / home.name.replace("Class", "Object") / classes.source.name
-    if isinstance(classes, MaskImage) and twin != classes.source and twin.is_file():
-        return Labelled(InstanceImage(twin, classes))
-    return None
 
 
 def _find(root: Path) -> tuple[DataFolder, list[Labelled], list[Labelled]]:

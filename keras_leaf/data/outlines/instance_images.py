@@ -1,7 +1,6 @@
 """Pascal VOC's pair of masks, as Labelme and CVAT export them: one colour for each object, and one for each class."""
 
 from collections import Counter
-from collections.abc import Mapping
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -10,7 +9,7 @@ import numpy as np
 from keras_leaf.data.outlines.instances import Instance, Patch
 from keras_leaf.data.outlines.mask_images import MaskImage, colour_counts
 from keras_leaf.data.outlines.organ_classes import NO_CLASS
-from keras_leaf.data.outlines.outlines import Outlines
+from keras_leaf.data.outlines.outlines import Labelled, Outlines
 from keras_leaf.data.outlines.value_roles import BLACK, VOC_VOID, WHITE
 from keras_leaf.data.photos import Size
 from keras_leaf.errors import InputError
@@ -24,9 +23,6 @@ class InstanceImage(Outlines):
 
     def names(self) -> Counter[str]:
         return Counter(name for name, _, _ in self._objects[1])
-
-    def paint(self, index_of: Mapping[str, int], size: Size, leaf: int = 0) -> np.ndarray:
-        return self.classes.paint(index_of, size, leaf)
 
     def instances(self, size: Size) -> list[Instance]:
         own, objects = self._objects
@@ -56,6 +52,16 @@ class InstanceImage(Outlines):
                 corners = np.array([columns.start, rows.start, columns.stop, rows.stop])
                 objects.append((name, corners, np.packbits(inside, axis=1)))
         return (colours.shape[1], colours.shape[0]), objects
+
+
+def objects_beside(label: Labelled) -> Labelled | None:
+    """The mask of objects that lies beside a mask of classes."""
+    classes = label.outlines
+    home = classes.source.parent
+    twin = home.parent / home.name.replace("Class", "Object") / classes.source.name
+    if isinstance(classes, MaskImage) and twin != classes.source and twin.is_file():
+        return Labelled(InstanceImage(twin, classes))
+    return None
 
 
 def _patch(packed: np.ndarray, width: int, box: tuple[float, float, float, float]) -> Patch:

@@ -6,6 +6,7 @@ A mask's classes have no names, so a grey value stands for itself ("1", "255") a
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import cached_property
 from itertools import combinations
 from pathlib import Path
@@ -15,7 +16,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from keras_leaf.data.outlines.outlines import IGNORED, MAX_CLASSES, Outlines
-from keras_leaf.data.photos import Size, open_image, read_bytes
+from keras_leaf.data.photos import Size, open_image, orientation_of, read_bytes
 from keras_leaf.errors import InputError, UnreadablePhoto
 from keras_leaf.files import read_text
 
@@ -81,6 +82,14 @@ class MaskImage(Outlines):
         """The mask at its own size."""
         height, width = self.read()[0].shape
         return self.paint(index_of, (width, height))
+
+    def may_be_turned(self, photo: Path) -> bool:
+        """Whether EXIF turns the photo and not the mask. Where the turn changes its shape, `paint` settles that."""
+        with suppress(Exception), Image.open(photo) as header:  # an unreadable photo is named when it is decoded
+            turn = orientation_of(header) if header.format != "PNG" or "exif" in header.info else 1  # spares a decode
+            keeps_shape = 1 < turn <= 4 or (turn > 4 and header.width == header.height)
+            return keeps_shape and orientation_of(open_image(read_bytes(self.source))) == 1
+        return False
 
     def name_of(self, code: int) -> str:
         return self.legend.get(colour_name(code), colour_name(code))

@@ -26,9 +26,9 @@ class Outlines(ABC):
     def names(self) -> Counter[str]:
         """The names that it uses, or its colours or values, and how much it has of each."""
 
-    @abstractmethod
     def paint(self, index_of: Mapping[str, int], size: Size, leaf: int = 0) -> np.ndarray:
         """Class indexes for each pixel of the upright, full-size photo. `leaf` is the leaf's index, if any."""
+        raise NotImplementedError  # by masks of objects
 
     def object_names(self) -> Counter[str]:
         """As `names`, without those of points and lines."""
