@@ -48,6 +48,11 @@ def _walk(folder: Path, ancestors: tuple[Path, ...], found: list[Path]) -> None:
             _walk(path, (*ancestors, real), found)
 
 
+def is_output_folder(folder: Path) -> bool:
+    """Whether this package made it, or may take it because it is new or empty."""
+    return not folder.exists() or (folder / OUTPUT_MARKER).exists() or not any(folder.iterdir())
+
+
 def make_output_folder(folder: Path) -> None:
     """Create a folder that later searches for photos skip. One that holds the user's files stays unmarked."""
     folder.mkdir(parents=True, exist_ok=True)

@@ -1,6 +1,5 @@
 """Which files are photos."""
 
-import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
@@ -10,9 +9,9 @@ import numpy as np
 
 from keras_leaf.console import counted, say, some_of
 from keras_leaf.errors import InputError
-from keras_leaf.files import walk
+from keras_leaf.files import PathName, walk
 
-PhotoInput = str | os.PathLike[str] | np.ndarray
+PhotoInput = PathName | np.ndarray
 PHOTO_SUFFIX = re.compile(r"\.(jpe?g|jpe|jfif|gif|avif|png|webp|bmp|tiff?|hei[cf])", re.IGNORECASE)
 RAW_SUFFIX = re.compile(r"\.(dng|cr[23]|nef|arw|orf|raf|rw2|jxl|jp2)", re.IGNORECASE)
 # Labels, and the previews and backups that cameras and editors leave beside photos.

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from keras_leaf.data.samples import Sample
 from keras_leaf.data.tables import read_table, write_table
@@ -25,16 +26,7 @@ def read_split(path: Path) -> list[Sample]:
             raise InputError(f"{path}: the row for {row['file']} needs a hash and a split of train, val or test.")
         if not FINGERPRINT.fullmatch(row.get("fingerprint", "")):
             raise InputError(f"{path}: the row for {row['file']} is damaged. Restore the file.")
-        fields = {column: row.get(column, "") for column in COLUMNS}
-        samples.append(
-            Sample(
-                fields["file"],
-                Path(fields["file"]),
-                fields["split"],
-                fields["label"],
-                hash=fields["hash"],
-                fingerprint=fields["fingerprint"],
-                group=fields["group"] or fields["hash"],
-            )
-        )
+        fields: dict[str, Any] = {column: row.get(column, "") for column in COLUMNS}
+        fields["group"] = row["group"] or row["hash"]
+        samples.append(Sample(path=Path(row["file"]), **fields))
     return samples

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from keras_leaf.console import counted, say
 from keras_leaf.errors import InputError, suggestion
-from keras_leaf.files import staging, walk
+from keras_leaf.files import PathName, staging, walk
 
 REPOSITORY = "https://github.com/spMohanty/PlantVillage-Dataset.git"
 DATA_SETS = {"plantvillage": "*", "plantvillage-tomato": "Tomato___*"}  # the class folders that each takes
 CREDIT = "PlantVillage: Hughes and Salathé 2015; Mohanty et al. 2016. Licence: CC BY-SA 3.0."
 
 
-def download_data(name: str, out: str | os.PathLike[str], repository: str = REPOSITORY) -> Path:
+def download_data(name: str, out: PathName, repository: str = REPOSITORY) -> Path:
     """Write a folder of colour photos for each class, and `leaf-map.json`, into a new folder."""
     if name not in DATA_SETS:
         raise InputError(f"Unknown data set '{name}'. {suggestion(name, DATA_SETS)}")

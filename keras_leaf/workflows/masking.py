@@ -16,7 +16,7 @@ from keras_leaf.data.outlines.organ_classes import say_unused, with_organ_classe
 from keras_leaf.data.photos import Size, upright_size
 from keras_leaf.data.samples import Sample, split_named
 from keras_leaf.errors import InputError, UnreadablePhoto, suggestion
-from keras_leaf.files import OUTPUT_MARKER, PathName, make_output_folder
+from keras_leaf.files import PathName, is_output_folder, make_output_folder
 from keras_leaf.parallel import parallel_map
 from keras_leaf.recipe import OrganClasses
 from keras_leaf.reports.overlays import Mark, canvas, marked
@@ -80,7 +80,7 @@ def _targets(samples: Sequence[Sample], folder: Path, out: Path) -> dict[str | N
     """Each split's file, if writing it harms nothing."""
     targets = {sample.split: out / (sample.split or "") / "annotations.json" for sample in samples}
     sources = {source.resolve() for source in {sample.annotation.outlines.source for sample in samples}}
-    is_ours = not out.exists() or (out / OUTPUT_MARKER).exists() or not any(out.iterdir())
+    is_ours = is_output_folder(out)
     for target in targets.values():
         if target.resolve() in sources or (target.exists() and not is_ours):
             raise InputError(f"{target}: it would be overwritten. Choose another --out.")

@@ -10,7 +10,7 @@ from PIL import Image
 from keras_leaf.console import counted, say, some_of
 from keras_leaf.data.copies import content_hash
 from keras_leaf.errors import InputError
-from keras_leaf.files import OUTPUT_MARKER, make_output_folder, whole
+from keras_leaf.files import OUTPUT_MARKER, is_output_folder, make_output_folder, whole
 
 PICTURE_FOLDERS = ("masks", "overlays")
 # What the start of each file holds, if this package wrote it. A spreadsheet may add quotes, so none count.
@@ -35,7 +35,7 @@ def claim(folder: Path, names: Iterable[str]) -> None:
 
 def _is_ours(path: Path) -> bool:
     if path.is_dir():
-        return path.name in PICTURE_FOLDERS and ((path / OUTPUT_MARKER).exists() or not any(path.iterdir()))
+        return path.name in PICTURE_FOLDERS and is_output_folder(path)
     with path.open("rb") as file:
         start = file.read(2000).replace(b";", b",").replace(b'"', b"")
     return path.name in SIGNATURES and SIGNATURES[path.name] in start
