@@ -77,12 +77,12 @@ class ByFile(Generic[Value]):
     def __init__(self, entries: Iterable[tuple[str, Value]]) -> None:
         self._by_name: dict[str, list[tuple[tuple[str, ...], Value]]] = {}
         for file, value in entries:
-            if parts := _path_parts(file):
+            if parts := path_parts(file):
                 self._by_name.setdefault(parts[-1], []).append((parts, value))
 
     def matches(self, file: Path) -> list[Value]:
         """The values of the rows that share the longest end with this path."""
-        parts = _path_parts(file.absolute().as_posix())
+        parts = path_parts(file.absolute().as_posix())
         rows = self._by_name.get(parts[-1]) or self._by_name.get(PurePosixPath(parts[-1]).stem, [])
         shared = [_shared_end(parts[:-1], row[:-1]) for row, _ in rows]
         # A row for another folder's file of the same name is no match, unless it is a path from another machine.
@@ -95,7 +95,8 @@ class ByFile(Generic[Value]):
         return [value for count, value in fitting if count == longest]
 
 
-def _path_parts(file: str) -> tuple[str, ...]:
+def path_parts(file: str) -> tuple[str, ...]:
+    """Spelt the same whichever system wrote the path."""
     parts = PurePosixPath(normalize("NFKC", file).casefold().replace("\\", "/")).parts
     return tuple(part for part in parts if part != "..")
 

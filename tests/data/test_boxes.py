@@ -232,3 +232,53 @@ def test_lists_give_the_splits(line, tmp_path):
         (tmp_path / "images" / f"{name}.txt").write_text("0 .5 .5 .2 .2")
         (tmp_path / f"{split}.txt").write_text(line.format(name) + "\n")
     assert [sample.split for sample in read_boxed(tmp_path)] == ["train", "val", "test"]
+
+
+def in_folders(folder, homes, texts):
+    """YOLO data with a photo of the same name in each folder, and the splits that are read from it."""
+    for home in homes:
+        save(folder / home / "a.jpg", leaf()[0])
+        (folder / home / "a.txt").write_text("0 .5 .5 .2 .2")
+    for name, text in texts.items():
+        (folder / name).write_text(text + ("\nnames: [leaf]" if name.endswith("yaml") else ""))
+    split_of = {sample.path.parent: sample.split for sample in read_boxed(folder)}
+    return [split_of[folder / home] for home in homes]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "train: may/images\nval: june/images\ntest: july/images",
+        "train: ../may/images\nvalid: ../june/images/\ntest: ./july",
+        "path: /content/leaves\ntrain: [may/images]\nval: [june/images]\ntest: july/images",
+        "train: C:\\leaves\\May\\images\nval: C:\\leaves\\June\\images\ntest: C:\\leaves\\July\\images",
+        "train: may\nval: fold1.txt\ntest: july",
+        "train: .\nval: june\ntest: july",
+    ],
+)
+def test_data_yaml_gives_the_splits(text, tmp_path):
+    texts = {"data.yaml": text, "fold1.txt": "./june/images/a.jpg\n"}
+    assert in_folders(tmp_path, ["may/images", "june/images", "july/images"], texts) == ["train", "val", "test"]
+
+
+@pytest.mark.parametrize(
+    ("homes", "text", "splits", "note"),
+    [
+        ("train holdout", "train: train\nval: holdout\ntest:", ["train", "val"], ""),
+        ("train/may train/june", "path: train\ntrain: may\nval: june", ["train", "val"], ""),
+        ("train test", "train: train\nval: test", ["train", "test"], ""),
+        ("may june july", "train: may\nval: june", ["train", "val", "train"], "1 photo in no split"),
+        ("images", "train: images\nval: images", [None], "val path 'images' has no photos of its own"),
+        ("may june", "train: may\nval: gone", [None, None], "val path 'gone' has no photos of its own"),
+    ],
+)
+def test_data_yaml_beside_split_folders_or_out_of_date(homes, text, splits, note, tmp_path, capsys):
+    assert in_folders(tmp_path, homes.split(), {"data.yaml": text}) == splits
+    printed = capsys.readouterr().out
+    assert note in printed if note else not printed
+
+
+def test_yamls_that_split_differently_are_refused(tmp_path):
+    texts = {"fold1.yaml": "train: may\nval: june", "fold2.yaml": "train: june\nval: may"}
+    with pytest.raises(InputError, match=r"fold1\.yaml and .*fold2\.yaml"):
+        in_folders(tmp_path, ["may", "june"], texts)
