@@ -56,6 +56,7 @@ MASKS = {
     "colours": (MASK_COLOURS[MASK], MASK),
     "on white": (np.uint8([(255, 255, 255), (0, 0, 200), (9, 200, 9)])[MASK], MASK),
     "a red leaf with green lesions": (with_palette(MASK, [0, 0, 0, 128, 0, 0, 0, 128, 0]), MASK),
+    "a palette with unused twins": (with_palette(MASK, [0, 0, 0, 0, 99, 0, *[99, 0, 0] * 9]), MASK),
     "black and white": (np.uint8([0, 0, 255])[MASK], MASK == 2),
     "one bit": (Image.fromarray(MASK == 2), MASK == 2),
     "black and red": (MASK_COLOURS[MASK // 2 * 2], MASK == 2),
@@ -298,3 +299,13 @@ def test_lesions_that_cover_most_of_a_leaf_are_not_taken_for_it(tmp_path):
     with pytest.raises(InputError, match="cannot tell"):
         read(tmp_path)
     assert np.array_equal(painted(tmp_path, leaf="1"), mask)
+
+
+@pytest.mark.parametrize("lesion_colour", [[0, 128, 0], [0, 0, 0]])
+def test_a_palette_that_hides_a_class_stops_and_a_legend_mends_it(lesion_colour, tmp_path):
+    save(tmp_path / "a.jpg", PHOTO)
+    save(tmp_path / "a_mask.png", with_palette(MASK, [0, 0, 0, 0, 128, 0, *lesion_colour]))
+    with pytest.raises(InputError, match=r"a_mask\.png: its palette gives the values [01] and 2 one colour"):
+        read(tmp_path)
+    (tmp_path / "class_names.txt").write_text("background\nleaf\nrust")
+    assert np.array_equal(painted(tmp_path), MASK)

@@ -38,7 +38,7 @@ class InstanceImage(Outlines):
         """The masks' size, and each object's class, corners and pixels as bits."""
         from scipy.ndimage import find_objects
 
-        (colours, lossy), classes = MaskImage(self.source, {}).read(), self.classes.read()[0]
+        (colours, lossy), classes = MaskImage(self.source, self.classes.legend).read(), self.classes.read()[0]
         if lossy or colours.shape != classes.shape:
             raise InputError(f"{self.source}: not a PNG of the size of {self.classes.source}. Export both again.")
         names = set(map(self.classes.name_of, colour_counts(classes)))

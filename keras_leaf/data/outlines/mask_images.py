@@ -4,7 +4,7 @@ A mask's classes have no names, so a grey value stands for itself ("1", "255") a
 """
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property
@@ -126,6 +126,11 @@ class MaskImage(Outlines):
             return (values >> 8 if wide else values.clip(max=255)) * GREY, lossy
         if image.mode == "P" and "1" in self.legend:
             return np.asarray(image).astype(np.int32) * GREY, lossy
+        if image.mode == "P" and (twins := _palette_twins(image)):
+            raise InputError(
+                f"{self.source}: its palette gives the values {twins[0]} and {twins[1]} one colour. "
+                "Give each its own, or name the values in a class_names.txt, one on each line from 0."
+            )
         rgba = np.asarray(image.convert("RGBA"))
         codes = cv2.cvtColor(rgba, cv2.COLOR_RGBA2BGRA).view("<i4")[..., 0] & 0xFFFFFF
         if image.has_transparency_data and (clear := rgba[..., 3] < rgba[..., 3].max() / 2 + 0.25).any():
@@ -143,6 +148,18 @@ def colour_counts(codes: np.ndarray) -> dict[int, int]:
     values, which = np.unique(flat[starts], return_inverse=True)
     totals = np.bincount(which, np.diff(starts, append=len(flat))).astype(int)
     return dict(zip(values.tolist(), totals.tolist(), strict=True))
+
+
+def _palette_twins(image: Image.Image) -> list[int]:
+    """Indexes in use that look alike: two classes to a program, and one to the eye."""
+    used = np.flatnonzero(image.histogram()).tolist()
+    swatch = image.crop((0, 0, len(used), 1))  # keeps the palette and its transparency
+    swatch.putdata(used)
+    alike = defaultdict(list)
+    for index, colour in zip(used, np.asarray(swatch.convert("RGBA"))[0].tolist(), strict=True):
+        alike[tuple(colour)].append(index)
+    blended = len(alike) > MOST_EXACT_COLOURS  # reducing such a picture to a palette can repeat a colour
+    return next((indexes for indexes in alike.values() if len(indexes) > 1 and not blended), [])
 
 
 def _rgb(codes: np.ndarray) -> np.ndarray:
