@@ -19,6 +19,7 @@ Source = Path | bytes | np.ndarray
 MAX_PIXELS = 250_000_000
 MAX_BYTES = 2**31
 JPEG_END = b"\xff\xd9"
+JPEG_FILLER = b"".join(4 * bytes(range(255)) + bytes([0xFF, restart]) for restart in range(0xD0, 0xD8))
 # For each EXIF orientation: what makes the photo upright, and whether that reverses its stored x and y.
 UPRIGHT = {
     2: (Image.Transpose.FLIP_LEFT_RIGHT, (True, False)),
@@ -123,17 +124,21 @@ def load_photo(source: Source, size: Size | Callable[[Size], Size] | None = None
 
 def decode(source: Source, least: Callable[[Size], Size]) -> Decoded:
     """A JPEG decodes at a half, a quarter or an eighth where that is no smaller than `least` of its full size."""
-    image = Image.fromarray(source) if isinstance(source, np.ndarray) else open_image(read_bytes(source))
+    data = b"" if isinstance(source, np.ndarray) else read_bytes(source)
+    image = Image.fromarray(source) if isinstance(source, np.ndarray) else open_image(data)
     orientation, reduced = 1, None
     if _is_jpeg(image):
         orientation, stored = orientation_of(image), image.size
-        reduced = image.draft("RGB", _turned(least(_turned(stored, orientation)), orientation))
+        drafted = _turned(least(_turned(stored, orientation)), orientation)
+        reduced = image.draft("RGB", drafted)
     try:
         with turn_for(image.width * image.height):
             image.load()
             if not _is_jpeg(image):
                 ImageOps.exif_transpose(image, in_place=True)
                 stored = image.size
+            elif _ends_early(image, data, drafted):
+                raise UnreadablePhoto("the image is cut off: its data ends before its last row")
             pixels = opaque(image)
     except UnreadablePhoto:
         raise
@@ -141,6 +146,18 @@ def decode(source: Source, least: Callable[[Size], Size]) -> Decoded:
         raise UnreadablePhoto(f"the image is cut off or damaged: {error}") from None
     extent = reduced[1][2:] if reduced else image.size
     return Decoded(pixels, extent, orientation, image.info.get("icc_profile"), _turned(stored, orientation))
+
+
+def _ends_early(jpeg: Image.Image, data: bytes, drafted: Size) -> bool:
+    """Where the end marker comes too soon, the decoder fills in mid-grey and reports nothing.
+
+    A whole photo can end in that grey too, but more data and restart markers at its end change none of its pixels.
+    """
+    if jpeg.getpixel((-1, -1)) not in (128, (128, 128, 128)) or JPEG_END not in data:
+        return False
+    longer = open_image(data.rpartition(JPEG_END)[0] + JPEG_FILLER + JPEG_END)
+    longer.draft("RGB", drafted)
+    return longer.tobytes() != jpeg.tobytes()
 
 
 def upright_size(data: bytes) -> Size:

@@ -114,6 +114,17 @@ def test_bad_files_say_why(tmp_path):
             load_photo(content, (16, 16))
 
 
+@pytest.mark.parametrize("size", [None, (16, 16)])
+@pytest.mark.parametrize("options", [{}, {"optimize": True}, {"restart_marker_rows": 1}])
+@pytest.mark.parametrize("mode", ["RGB", "L"])
+def test_half_a_jpeg_with_an_end_marker_is_told_from_a_grey_border(mode, options, size, tmp_path):
+    padded = np.pad(PHOTO, [(0, 40), (0, 0), (0, 0)], constant_values=128)
+    whole = save(tmp_path / "a.jpg", Image.fromarray(padded).convert(mode), quality=95, **options).read_bytes()
+    assert (load_photo(whole, size).pixels[-1] == 128).all()
+    with pytest.raises(UnreadablePhoto, match="cut off"):
+        load_photo(whole[: len(whole) // 2] + b"\xff\xd9", size)
+
+
 def test_the_search_skips_clutter_outputs_and_loops(tmp_path):
     make_output_folder(tmp_path / "results")
     for name in ["葉/a b.JPG", "b.png", "._b.png", "__MACOSX/c.jpg", ".ipynb_checkpoints/d.jpg", "results/e.jpg"]:
