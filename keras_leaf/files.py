@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from keras_leaf.console import counted, say, some_of
 from keras_leaf.errors import InputError
 
 PathName = str | os.PathLike[str]
@@ -33,19 +34,27 @@ def walk(folder: Path) -> list[Path]:
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder. Check the path.")
     found: list[Path] = []
-    _walk(folder, (folder.resolve(),), found)
+    outputs: list[str] = []
+
+    def descend(home: Path, ancestors: tuple[Path, ...]) -> None:
+        for entry in sorted(os.scandir(home), key=lambda entry: entry.name):
+            if entry.name.startswith(".") or entry.name in CLUTTER:
+                continue
+            path = home / entry.name
+            if not entry.is_dir():
+                found.append(path)
+            elif (path / OUTPUT_MARKER).exists():
+                outputs.append(str(path))
+            elif (real := path.resolve()) not in ancestors:
+                descend(path, (*ancestors, real))
+
+    descend(folder, (folder.resolve(),))
+    if outputs:
+        say(
+            f"Skipped {counted(len(outputs), 'output folder')} of keras_leaf: {some_of(outputs)}. "
+            "If you put photos there, move them out."
+        )
     return found
-
-
-def _walk(folder: Path, ancestors: tuple[Path, ...], found: list[Path]) -> None:
-    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-        if entry.name.startswith(".") or entry.name in CLUTTER:
-            continue
-        path = folder / entry.name
-        if not entry.is_dir():
-            found.append(path)
-        elif (real := path.resolve()) not in ancestors and not (path / OUTPUT_MARKER).exists():
-            _walk(path, (*ancestors, real), found)
 
 
 def is_output_folder(folder: Path) -> bool:

@@ -125,7 +125,7 @@ def test_half_a_jpeg_with_an_end_marker_is_told_from_a_grey_border(mode, options
         load_photo(whole[: len(whole) // 2] + b"\xff\xd9", size)
 
 
-def test_the_search_skips_clutter_outputs_and_loops(tmp_path):
+def test_the_search_skips_clutter_outputs_and_loops(tmp_path, capsys):
     make_output_folder(tmp_path / "results")
     for name in ["葉/a b.JPG", "b.png", "._b.png", "__MACOSX/c.jpg", ".ipynb_checkpoints/d.jpg", "results/e.jpg"]:
         save(tmp_path / name, PHOTO)
@@ -134,6 +134,7 @@ def test_the_search_skips_clutter_outputs_and_loops(tmp_path):
     for name in ("IMG_1", "b.png.bak"):
         save(tmp_path / name, PHOTO, format="JPEG")
     assert find_photos([tmp_path]) == [tmp_path / "IMG_1", tmp_path / "b.png", tmp_path / "葉/a b.JPG"]
+    assert f"1 output folder of keras_leaf: {tmp_path / 'results'}" in capsys.readouterr().out
 
 
 def test_an_array_must_be_rgb_bytes():
