@@ -7,10 +7,12 @@ flips the signs of the odd frequencies, so all eight symmetries follow from one 
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
 from keras_leaf.console import counted, say
+from keras_leaf.data.outlines.outlines import Outlines
 from keras_leaf.data.photos import load_photo
 from keras_leaf.data.samples import Sample
 from keras_leaf.errors import UnreadablePhoto
@@ -28,10 +30,14 @@ def content_hash(data: bytes) -> str:
 
 
 def label_hashes(samples: Sequence[Sample]) -> list[str]:
-    """Of each sample's label file. A photo in a class folder has none."""
-    sources = [sample.annotation and sample.annotation.outlines.source for sample in samples]
-    hash_of = {source: content_hash(source.read_bytes()) if source else "" for source in set(sources)}
-    return [hash_of[source] for source in sources]
+    """Of each sample's label file, and the names that it takes from others. A photo in a class folder has none."""
+    of_file = cache(lambda source: content_hash(source.read_bytes()))
+
+    def of(outlines: Outlines) -> str:
+        names = outlines.borrowed_names()
+        return of_file(outlines.source) + (content_hash(ascii(names).encode()) if names else "")
+
+    return [of(sample.annotation.outlines) if sample.annotation else "" for sample in samples]
 
 
 def fingerprint(data: bytes) -> str:

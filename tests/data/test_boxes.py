@@ -6,6 +6,7 @@ import pytest
 from pycocotools import mask as coco_mask
 
 from keras_leaf.data.box_masks.stencils import stencils_from_boxes
+from keras_leaf.data.copies import label_hashes
 from keras_leaf.data.outlines.dataset import read_boxed, read_outlined
 from keras_leaf.data.outlines.instances import Patch
 from keras_leaf.data.outlines.organ_classes import with_organ_classes
@@ -282,3 +283,12 @@ def test_yamls_that_split_differently_are_refused(tmp_path):
     texts = {"fold1.yaml": "train: may\nval: june", "fold2.yaml": "train: june\nval: may"}
     with pytest.raises(InputError, match=r"fold1\.yaml and .*fold2\.yaml"):
         in_folders(tmp_path, ["may", "june"], texts)
+
+
+def test_the_label_hash_follows_the_names_in_data_yaml_and_not_its_paths(tmp_path):
+    def hashes(text):
+        samples = read_boxed(written(tmp_path, {"labels/a.txt": "0 .5 .5 .2 .2\n1 .1 .1 .1 .1", "data.yaml": text}))
+        return label_hashes(with_organ_classes(samples, OrganClasses(), tmp_path))
+
+    assert hashes("names: [leaf, fruit]") == hashes("path: /moved\nnames: {0: leaf, 1: fruit}")
+    assert hashes("names: [leaf, fruit]") != hashes("names: [fruit, leaf]")

@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 from pycocotools import mask as coco_mask
 
+from keras_leaf.data.copies import label_hashes
 from keras_leaf.data.outlines.dataset import read_outlined
 from keras_leaf.data.outlines.roles import role_by_name, with_classes
 from keras_leaf.errors import InputError
@@ -309,3 +310,12 @@ def test_a_palette_that_hides_a_class_stops_and_a_legend_mends_it(lesion_colour,
         read(tmp_path)
     (tmp_path / "class_names.txt").write_text("background\nleaf\nrust")
     assert np.array_equal(painted(tmp_path), MASK)
+
+
+def test_the_label_hash_follows_a_masks_legend(tmp_path):
+    save(tmp_path / "a.jpg", PHOTO)
+    save(tmp_path / "a_mask.png", MASK)
+    (tmp_path / "class_names.txt").write_text("background\nleaf\nrust")
+    before = label_hashes(read(tmp_path))
+    (tmp_path / "class_names.txt").write_text("background\nrust\nleaf")
+    assert label_hashes(read(tmp_path)) != before

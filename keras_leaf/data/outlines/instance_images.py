@@ -22,7 +22,10 @@ class InstanceImage(Outlines):
         self.source, self.classes = source, classes
 
     def names(self) -> Counter[str]:
-        return Counter(name for name, _, _ in self._objects[1])
+        return Counter(self.borrowed_names())
+
+    def borrowed_names(self) -> list[str]:
+        return [name for name, _, _ in self._objects[1]]
 
     def instances(self, size: Size) -> list[Instance]:
         own, objects = self._objects

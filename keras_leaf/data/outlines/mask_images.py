@@ -58,6 +58,9 @@ class MaskImage(Outlines):
     def names(self) -> Counter[str]:
         return Counter({self.name_of(code): count for code, count in self._classes.items()})
 
+    def borrowed_names(self) -> list[str]:
+        return [f"{value}: {name}" for value, name in self.legend.items()]
+
     def paint(self, index_of: Mapping[str, int], size: Size, leaf: int = 0) -> np.ndarray:
         codes = self.read()[0]
         self.check_size((codes.shape[1], codes.shape[0]), size)

@@ -34,6 +34,10 @@ class Outlines(ABC):
         """As `names`, without those of points and lines."""
         return self.names()
 
+    def borrowed_names(self) -> list[str]:
+        """What other files than `source` say of its classes. An edit there changes the labels too."""
+        return []
+
     def instances(self, size: Size) -> list[Instance]:
         """Each object, cut to the upright, full-size photo. Those that this leaves empty are dropped."""
         raise NotImplementedError  # by masks of classes

@@ -22,6 +22,11 @@ class NameList:
     has_keypoints: bool = False
 
 
+class YoloShapes(Shapes):
+    def borrowed_names(self) -> list[str]:
+        return [shape.label for shape in self.shapes]
+
+
 def read_yolo(source: LabelFile) -> list[Labelled]:
     """A text file counts if it is named after a photo, or is under `labels`."""
     path, folder = source.path, source.folder
@@ -32,7 +37,7 @@ def read_yolo(source: LabelFile) -> list[Labelled]:
     if not (names or under_labels or next(filter(None, lines), ["0"])[0].isdecimal()):  # a note on the photo
         return []
     shapes = [_shape(words, names, f"{path}, line {number}") for number, words in enumerate(lines, 1) if words]
-    return [Labelled(Shapes(path, shapes, shares=True))]
+    return [Labelled(YoloShapes(path, shapes, shares=True))]
 
 
 def _list_for(folder: DataFolder, home: Path) -> NameList | None:
