@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from keras_leaf.console import counted, say, some_of
+from keras_leaf.console import some_of
 from keras_leaf.data.class_folders import match_classes, read_class_folders
 from keras_leaf.data.mirrors import mirrored
 from keras_leaf.data.photos import Source, load_photo
@@ -59,13 +59,13 @@ class Classifier(Predictor):
         samples, names = read_class_folders(folder), self.card.label_names
         found = {sample.label for sample in samples}
         index_of = match_classes(found, names)
-        unknown = some_of(sorted(found - index_of.keys()))
         if not index_of:
+            unknown = some_of(sorted(found))
             raise InputError(f"{folder}: its classes ({unknown}) are not the model's ({some_of(names)}). Rename them.")
-        known = [replace(sample, label=names[index_of[sample.label]]) for sample in samples if sample.label in index_of]
-        if unknown:
-            say(f"Left out {counted(len(samples) - len(known), 'photo')} of classes that the model lacks: {unknown}.")
-        return known
+        return [replace(own, label=names[index_of[own.label]]) if own.label in index_of else own for own in samples]
+
+    def can_score(self, sample: Sample) -> bool:
+        return sample.label in self.card.label_names
 
     def score(self, samples: Sequence[Sample]) -> Evaluation:
         def scored(sample: Sample) -> dict[str, object]:

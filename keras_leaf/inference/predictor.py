@@ -126,7 +126,11 @@ class Predictor(ABC):
 
     @abstractmethod
     def read_data(self, folder: Path) -> list[Sample]:
-        """The labelled photos that this model can be scored on."""
+        """The labelled photos, with their classes under this model's names."""
+
+    def can_score(self, sample: Sample) -> bool:
+        """Not if its class is one that the model lacks."""
+        return True
 
     @abstractmethod
     def score(self, samples: Sequence[Sample]) -> Evaluation: ...

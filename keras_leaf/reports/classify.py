@@ -19,6 +19,7 @@ MISTAKES_SHOWN = 20
 
 
 class ClassifierReport(Report):
+    plots = ("confusion.png", "mistakes.png")
     long_side = 1024
 
     def table(self, metrics: Metrics) -> str:

@@ -27,6 +27,7 @@ WORST_SHOWN = 6
 
 
 class LesionReport(Report):
+    plots = ("confusion.png", "severity.png", "mistakes.png")
     feature_layers: ClassVar[dict[str, str]] = {"cbam": "after CBAM", "aspp": "after ASPP"}
     measures = True
     has_mask = True

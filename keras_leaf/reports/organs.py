@@ -21,6 +21,7 @@ WORST_SHOWN = 6
 
 
 class OrganReport(Report):
+    plots = ("precision.png", "mistakes.png")
     finding_name = "organ"
     predictor: OrganModel
 

@@ -30,6 +30,7 @@ class Verdict:
 class Report(ABC):
     """How one task's results are shown."""
 
+    plots: ClassVar[tuple[str, ...]]  # the files that `plot_evaluation` writes
     feature_layers: ClassVar[dict[str, str]] = {}  # the layers worth picturing, and their captions
     measures: ClassVar[bool] = False  # areas, so that it has a scale, a summary, and masks only when asked
     has_mask = False  # for `mask` to return

@@ -109,6 +109,7 @@ def _data_of(run: Path) -> Path | None:
 
 def _to_calibrate_on(predictor: Predictor, found: Sequence[Sample], folder: Path) -> list[Sample]:
     """Photos that the model trained on. Without those, the folder's training split, or else half of it."""
+    found = list(filter(predictor.can_score, found))
     trained = [old for old in record_of(predictor) if old.split == "train"]
     training = recorded_among(found, trained) or [sample for sample in found if sample.split == "train"]
     training = training or [sample for sample in found if sample.split is None][::2]

@@ -8,7 +8,7 @@ from sklearn.metrics import jaccard_score
 
 import keras_leaf
 from keras_leaf.data.drawn import write_drawn_classes
-from tests.helpers import rows_of, save, write_drawn_lesions
+from tests.helpers import leaf, rows_of, save, write_drawn_lesions
 
 
 def test_a_classifier_is_scored_on_its_test_photos_alone(classifier_run, class_data, tmp_path, command):
@@ -85,3 +85,32 @@ def test_a_cut_off_record_is_refused(classifier_run, class_data, tmp_path, comma
         record.write_bytes(kept)
         status, printed = command("evaluate", record.parent, "--data", class_data)
         assert status == 2 and "Restore the file" in printed
+
+
+@pytest.mark.parametrize(("own", "out"), [("a", "a"), ("a", "a/b"), ("a/metrics.json", "a"), ("a/confusion.png", "a")])
+def test_a_bad_out_is_refused_before_the_photos_are_read(own, out, tmp_path, command):
+    (tmp_path / own).parent.mkdir(exist_ok=True)
+    (tmp_path / own).write_text("mine")
+    status, printed = command("evaluate", "tomato-lab", "--data", tmp_path / "gone", "--out", tmp_path / out)
+    assert status == 2 and "another --out" in printed and (tmp_path / own).read_text() == "mine"
+
+
+def test_a_failure_leaves_no_folder(tmp_path, command):
+    status, printed = command("evaluate", "tomato-lab", "--data", tmp_path / "gone", "--out", tmp_path / "a" / "b")
+    assert status == 2 and "no such folder" in printed and not list(tmp_path.iterdir())
+
+
+def test_counter_examples_and_unknown_classes_are_counted_within_the_split(tmp_path, command):
+    folders = ["train/Tomato___healthy", "train/other", "test/Tomato___healthy", "test/Other", "test/Other", "test/fig"]
+    for seed, folder in enumerate(folders):
+        save(tmp_path / "data" / folder / f"{seed}.png", leaf(seed)[0])
+    for _ in range(2):  # its own files may be replaced
+        status, printed = command("evaluate", "tomato-field", "--data", tmp_path / "data", "--out", tmp_path / "out")
+        assert status == 0
+    assert "Left out 2 counter-examples" in printed and "1 photo of classes that the model lacks: fig." in printed
+    metrics = json.loads((tmp_path / "out" / "metrics.json").read_text())
+    assert (metrics["photos"], metrics["left_out"]["counter_examples"], metrics["left_out"]["unknown_class"]) == (
+        1,
+        2,
+        1,
+    )
