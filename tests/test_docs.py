@@ -47,6 +47,17 @@ def test_the_recipes_load(block, tmp_path):
     assert load_recipe(tmp_path / "mine.yaml") != load_recipe(block.split()[1])
 
 
+def test_links_lead_to_a_file_and_a_heading():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+        return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+    for page in [*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")]:
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+            target = page.parent / name if name else page
+            assert target.exists() and (not anchor or anchor in anchors(target)), f"{page.name}: {name}#{anchor}"
+
+
 def test_every_recipe_key_is_explained():
     for schema in RECIPE_OF_TASK.values():
         for name, field in schema.model_fields.items():
