@@ -8,7 +8,7 @@ from PIL import Image
 
 from keras_leaf.data.photos import Size
 
-BACKGROUND, LEAF, LESION = 0, 1, 2
+LEAF, LESION = 1, 2
 # For each disease: its lesions' colour, their number, and their radius as a share of the leaf's length.
 DISEASES = {
     "healthy": ((0, 0, 0), (0, 1), (0, 0)),

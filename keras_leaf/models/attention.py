@@ -5,6 +5,8 @@ from typing import Any
 import keras
 from keras import KerasTensor, layers, ops
 
+CBAM_REDUCTION = 16
+
 
 @keras.saving.register_keras_serializable("keras_leaf")
 class ShuffleAttention(layers.Layer):
@@ -46,12 +48,12 @@ class ShuffleAttention(layers.Layer):
         return {**super().get_config(), "groups": self.groups}
 
 
-def cbam(x: KerasTensor, name: str, reduction: int = 16) -> KerasTensor:
+def cbam(x: KerasTensor, name: str) -> KerasTensor:
     """Gate the channels, and then the positions."""
     channels = x.shape[-1]
     # The mean and the peak are two rows of one tensor, so that they pass through the shared layers together.
     pooled = ops.concatenate([ops.mean(x, axis=(1, 2), keepdims=True), ops.max(x, axis=(1, 2), keepdims=True)], axis=1)
-    hidden = layers.Conv2D(max(1, channels // reduction), 1, activation="relu", name=f"{name}_squeeze")(pooled)
+    hidden = layers.Conv2D(max(1, channels // CBAM_REDUCTION), 1, activation="relu", name=f"{name}_squeeze")(pooled)
     x = x * ops.sigmoid(ops.sum(layers.Conv2D(channels, 1, name=f"{name}_excite")(hidden), axis=1, keepdims=True))
     summary = ops.concatenate([ops.mean(x, axis=-1, keepdims=True), ops.max(x, axis=-1, keepdims=True)], axis=-1)
     gate = layers.Conv2D(1, 7, padding="same", activation="sigmoid", name=f"{name}_spatial")(summary)

@@ -16,8 +16,8 @@ SMALLEST_LESION = 5  # pixels across, for the lesion that a quarter of all are s
 PHOTOS_LOOKED_AT = 60
 
 
-def rounded_up(side: float, multiple: int = 16) -> int:
-    return max(32, math.ceil(side / multiple - 0.01) * multiple)
+def rounded_up(side: float) -> int:
+    return max(32, math.ceil(side / 16 - 0.01) * 16)
 
 
 def choose_input(samples: Sequence[Sample], lesions: Sequence[int], long_side: int | None, tile: int) -> Input:

@@ -34,6 +34,12 @@ def test_the_baselines_have_their_published_sizes(builder, parameters):
     assert model.count_params() == pytest.approx(parameters, rel=0.01)
 
 
+def test_leaf_and_background_count_as_one_class_beside_the_paper():
+    metrics = tables.lesion_against_the_rest([[50, 10, 0], [20, 10, 2], [1, 1, 6]], [2])
+    assert metrics["confusion"] == [[90, 2], [2, 6]]
+    assert metrics["miou"] == pytest.approx((90 / 94 + 6 / 10) / 2)
+
+
 def test_the_rows_of_a_table_share_one_budget():
     for experiment in EXPERIMENTS.values():
         recipes = [load_recipe(row.recipe, experiment.short | row.settings) for row in experiment.rows]

@@ -7,39 +7,37 @@ from keras import KerasTensor, layers, ops
 from keras_leaf.models import Backbone, Features, deeplab
 from keras_leaf.models.backbones import backbone_features
 from keras_leaf.models.blocks import Shape, conv, depthwise
+from papers.experiments import aspp_rates
 
 
 def aligned_xception(x: KerasTensor, dilated: bool) -> Features:
     """The 65-layer Modified Aligned Xception of Chen et al. (2018)."""
 
-    def separables(x: KerasTensor, widths: tuple[int, ...], name: str, strides: int, dilation: int) -> KerasTensor:
-        for place, width in enumerate(widths, 1):
-            own = strides if place == len(widths) else 1
-            x = depthwise(x, strides=own, dilation=dilation, activation="relu", name=f"{name}_{place}_dw")
-            x = conv(x, width, name=f"{name}_{place}")
-        return x
-
-    def block(x: KerasTensor, widths: tuple[int, ...], name: str, strides: int = 1) -> KerasTensor:
+    def block(x: KerasTensor, widths: tuple[int, ...], name: str, strides: int = 1) -> list[KerasTensor]:
+        """The output of each separable convolution, and then the block's."""
         same = x.shape[-1] == widths[-1]
         shortcut = x if same else conv(x, widths[-1], strides=strides, activation=None, name=f"{name}_shortcut")
-        return layers.Add(name=name)([shortcut, separables(x, widths, name, strides, 1)])
+        outputs = []
+        for place, width in enumerate(widths, 1):
+            x = depthwise(layers.ReLU()(x), strides=strides if place == len(widths) else 1, name=f"{name}_{place}_dw")
+            outputs.append(x := conv(x, width, activation=None, name=f"{name}_{place}"))
+        return [*outputs, layers.Add(name=name)([shortcut, x])]
 
-    x = conv(conv(x, 32, 3, strides=2, name="stem1"), 64, 3, name="stem2")
-    maps = {2: x}
-    for stride, width in ((4, 128), (8, 256), (16, 728)):
-        maps[stride] = x = block(x, (width,) * 3, f"entry{stride}", strides=2)
+    x, maps = conv(conv(x, 32, 3, strides=2, name="stem1"), 64, 3, name="stem2"), {}
+    for stride, width in ((2, 128), (4, 256), (8, 728)):
+        _, maps[stride], _, x = block(x, (width,) * 3, f"entry{stride}", strides=2)
     for number in range(16):
-        x = block(x, (728,) * 3, f"middle{number}")
-    maps[16] = x
-    x = block(x, (728, 1024, 1024), "exit", strides=1 if dilated else 2)
-    maps[32] = separables(x, (1536, 1536, 2048), "top", 1, 2 if dilated else 1)
-    return Features(maps, trimmed=maps[16], top=maps[32])
+        x = block(x, (728,) * 3, f"middle{number}")[-1]
+    _, maps[16], _, x = block(x, (728, 1024, 1024), "exit", strides=1 if dilated else 2)
+    for place, width in enumerate((1536, 1536, 2048), 1):
+        x = depthwise(x, dilation=2 if dilated else 1, activation="relu", name=f"top{place}_dw")
+        x = conv(x, width, name=f"top{place}")
+    return Features(maps | {32: x}, trimmed=maps[16], top=x)
 
 
 def xception_deeplab(shape: Shape, classes: int) -> keras.Model:
-    return deeplab(
-        shape, classes, backbone=Backbone(aligned_xception), weights=None, shuffle_attention=False, cbam=False
-    )
+    plain = {"weights": None, "shuffle_attention": False, "cbam": False}
+    return deeplab(shape, classes, backbone=Backbone(aligned_xception), rates=aspp_rates(max(shape)), **plain)
 
 
 def convolutions(x: KerasTensor, widths: tuple[int, ...], name: str) -> KerasTensor:

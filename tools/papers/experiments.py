@@ -19,6 +19,11 @@ class Experiment:
     short: dict[str, Any]  # for a CPU, in place of the recipes' own schedules
 
 
+def aspp_rates(long_side: int) -> list[int]:
+    """The paper's, scaled from its 400 px. On a smaller map they would see nothing but padding."""
+    return [max(1, round(rate * long_side / 400)) for rate in (6, 12, 18)]
+
+
 SEEDS = range(3)
 AS_THE_PAPER = {"balance": "mirror", "augment": []}
 PLAIN = {"model.shuffle_attention": False, "model.cbam": False, "weighted_loss": False}
@@ -33,7 +38,7 @@ EXPERIMENTS = {
             Row("stagenet-s5", "paper/stagenet-s5"),
             Row("mobilenetv2", "paper/stagenet", builder="mobilenet_v2"),
         ],
-        short={"model.size": 64, "steps": 6000, "validate_every": 16000},
+        short={"model.size": 64, "steps": 5000, "validate_every": 16000},
     ),
     "leak": Experiment(
         "plantvillage",
@@ -42,7 +47,7 @@ EXPERIMENTS = {
             for seed in SEEDS
             for name, split in (("by-leaf", {}), ("leaky", {"split.leaky": True, "split.seed": seed}))
         ],
-        short={"model.size": 64, "steps": 5000, "validate_every": 16000},
+        short={"model.size": 64, "steps": 4000, "validate_every": 16000},
     ),
     "lesions": Experiment(
         "bracol",
@@ -57,8 +62,13 @@ EXPERIMENTS = {
             Row("both", "paper/deeplab", {"weighted_loss": False}),
             Row("weighted", "paper/deeplab"),
         ],
-        # A short run at a constant rate ends wherever its last batches left it, which would drown the differences.
-        short={"model.size": 192, "steps": 750, "validate_every": 2000, "schedule": "cosine"},
+        short={
+            "model.size": 192,
+            "model.rates": aspp_rates(192),
+            "steps": 750,
+            "validate_every": 2000,
+            "schedule": "cosine",  # at a constant rate, the luck of the last batches would drown the differences
+        },
     ),
     "organs": Experiment(
         "laboro",

@@ -13,7 +13,7 @@ from keras_leaf.data.splits import assign_splits
 from keras_leaf.files import write_text
 from keras_leaf.framework import start_keras
 from keras_leaf.inference.loading import read_card
-from keras_leaf.recipe import SplitSettings
+from keras_leaf.recipe import SplitSettings, load_recipe
 from papers.experiments import Row
 
 METRICS, COST = "test/metrics.json", "cost.json"
@@ -23,7 +23,7 @@ def complete_row(row: Row, budget: dict[str, Any], data: Path, run: Path) -> Non
     training = testing = data
     if row.settings.get("split.leaky"):  # it may leak among the training leaves, and is then scored on others
         copy = run.with_name(f"{run.name}-photos")
-        copy_split_by_leaf(data, copy)
+        copy_split_by_leaf(data, load_recipe(row.recipe, budget).split, copy)
         training, testing = copy / "train", copy / "test"
     if not (run / "card.json").exists() or not read_card(run).finished:
         train(row, budget, training, run)
@@ -38,14 +38,17 @@ def train(row: Row, budget: dict[str, Any], data: Path, run: Path) -> None:
 
     builder = getattr(baselines, row.builder) if row.builder else None
     resumed = (run / "config.yaml").exists()
-    keras_leaf.fit(row.recipe, data, run, builder, settings={"int8": False, **budget, **row.settings}, resume=True)
+    settings = {"int8": False, **budget, **row.settings}
+    if settings.get("split.leaky"):
+        settings.pop("split.reuse", None)  # that chose its photos
+    keras_leaf.fit(row.recipe, data, run, builder, settings=settings, resume=True)
     if not resumed:  # the time before an interruption is unknown
         write_text(run / COST, json.dumps({"processor_seconds": sum(os.times()[:4])}))
 
 
-def copy_split_by_leaf(data: Path, target: Path) -> None:
+def copy_split_by_leaf(data: Path, settings: SplitSettings, target: Path) -> None:
     """The split that every other row of this data set gets."""
-    for sample in assign_splits(data, identify(read_class_folders(data))[0], SplitSettings()):
+    for sample in assign_splits(data, identify(read_class_folders(data))[0], settings):
         folder = target / sample.split / sample.label
         folder.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(sample.path, folder / sample.path.name)

@@ -7,9 +7,13 @@ from pathlib import Path
 from statistics import mean, stdev
 from typing import Any
 
+import numpy as np
+
 from keras_leaf.card import Card
+from keras_leaf.console import counted
 from keras_leaf.inference.loading import read_card
 from keras_leaf.recipe import Recipe, load_recipe
+from keras_leaf.scoring.lesions import pixel_metrics
 from papers import published
 from papers.costs import COSTS, SIZE
 from papers.experiments import EXPERIMENTS
@@ -24,9 +28,9 @@ TITLES = {
     "unet": "U-Net, from scratch",
     "segnet": "SegNet, from scratch",
     "scratch": "DeepLabV3+ on MobileNetV2, from scratch",
-    "plain-0": "the same, from ImageNet",
-    "plain-1": "the same, seed 1",
-    "plain-2": "the same, seed 2",
+    "plain-0": "DeepLabV3+ on MobileNetV2",
+    "plain-1": "DeepLabV3+ on MobileNetV2, seed 1",
+    "plain-2": "DeepLabV3+ on MobileNetV2, seed 2",
     "shuffle": "+ Shuffle Attention",
     "cbam": "+ CBAM",
     "both": "+ both",
@@ -89,7 +93,7 @@ def budget(runs: Iterable[Run]) -> str:
         for run in runs
     }
     timed = [run.minutes for run in runs if run.minutes is not None]
-    spent = f" {len(timed)} runs took {sum(timed):.0f} processor-minutes in all." if timed else ""
+    spent = f" {counted(len(timed), 'run')} took {sum(timed):.0f} processor-minutes." if timed else ""
     return f"**Budget** of each run: {'; or '.join(schedules)}.{spent}"
 
 
@@ -134,25 +138,33 @@ def leak_tables(runs: dict[str, Run]) -> list[str]:
     return [markdown(header, rows)]
 
 
+def lesion_against_the_rest(confusion: list[list[int]], lesions: list[int]) -> dict[str, Any]:
+    """The paper's two classes."""
+    merge = np.eye(2, dtype=np.int64)[np.isin(range(len(confusion)), lesions).astype(int)]
+    return pixel_metrics(merge.T @ np.array(confusion) @ merge, ["rest", "lesion"])
+
+
 def lesion_tables(runs: dict[str, Run]) -> list[str]:
     scores, by_grade = [], []
     photos = {grade: own["photos"] for grade, own in next(iter(runs.values())).test["grades"].items()}
     for name, run in runs.items():
         test, paper = run.test, published.SEGMENTERS.get(name)
-        lesion = test["classes"][run.card.label_names[run.card.indexes("lesion")[0]]]
-        shares = *(test[key] for key in ("pixel_accuracy", "mean_recall", "mean_precision", "miou")), lesion["iou"]
-        quoted = ", ".join(map(str, paper[:3])) if paper else UNKNOWN
-        scores.append([TITLES[name], *map(percent, shares), f"{test['ccc']:.3f}", quoted])
+        two = lesion_against_the_rest(test["confusion"], run.card.indexes("lesion"))
+        shares = (two[key] for key in ("pixel_accuracy", "mean_recall", "miou"))
+        quoted = (f" ({figure})" for figure in paper[:3]) if paper else ("",) * 3
+        beside = (percent(share) + figure for share, figure in zip(shares, quoted, strict=True))
+        ours = two["mean_precision"], two["classes"]["lesion"]["iou"], test["miou"]
+        scores.append([TITLES[name], *beside, *map(percent, ours), f"{test['ccc']:.3f}"])
         graded = (percent(test["grades"][grade]["pixel_accuracy"]) for grade in photos)
         size = f"{4 * run.card.parameters / 2**20:.1f}"
         minutes = UNKNOWN if run.minutes is None else f"{run.minutes:.0f}"
         quoted = ", ".join(map(str, paper.by_grade if paper else ())) or UNKNOWN
         by_grade.append([TITLES[name], size, minutes, *graded, quoted])
-    measures = "PA", "mean recall", "mean precision", "mIoU", "lesion IoU", "severity CCC"
-    grades = (f"PA, grade {grade} ({count} photos)" for grade, count in photos.items())
+    measures = "mean precision", "lesion IoU", "mIoU of three classes", "severity CCC"
+    grades = (f"PA, our grade {grade} ({count} photos)" for grade, count in photos.items())
     return [
-        markdown(["network", *measures, "paper's PA, recall, mIoU"], scores),
-        markdown(["network", "MiB", "minutes", *grades, "paper's PA, grades 1 to 4"], by_grade),
+        markdown(["network", "PA (paper)", "mean recall (paper)", "mIoU (paper)", *measures], scores),
+        markdown(["network", "MiB", "minutes", *grades, "paper's PA, its grades 1 to 4"], by_grade),
     ]
 
 
