@@ -270,6 +270,8 @@ def test_data_yaml_gives_the_splits(text, tmp_path):
         ("train test", "train: train\nval: test", ["train", "test"], ""),
         ("may june july", "train: may\nval: june", ["train", "val", "train"], "1 photo in no split"),
         ("images", "train: images\nval: images", [None], "val path 'images' has no photos of its own"),
+        ("train/images images", "train: train/images\ntest: ../test/images", ["train", None], "no photos of its own"),
+        ("images", "train: gone\nval: images", [None], "leave no photos to train on"),
         ("may june", "train: may\nval: gone", [None, None], "val path 'gone' has no photos of its own"),
     ],
 )
@@ -277,6 +279,11 @@ def test_data_yaml_beside_split_folders_or_out_of_date(homes, text, splits, note
     assert in_folders(tmp_path, homes.split(), {"data.yaml": text}) == splits
     printed = capsys.readouterr().out
     assert note in printed if note else not printed
+
+
+@pytest.mark.parametrize(("listed", "splits"), [("june/a.jpg\n", ["train", "val"]), ("\n", ["train", "train"])])
+def test_a_list_holds_photos_out_of_a_train_folder(listed, splits, tmp_path):
+    assert in_folders(tmp_path, ["train/may", "train/june"], {"val.txt": listed, "classes.txt": "leaf"}) == splits
 
 
 def test_yamls_that_split_differently_are_refused(tmp_path):

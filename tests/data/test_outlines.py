@@ -151,6 +151,14 @@ def test_unclear_masks_stop_and_the_setting_mends_them(tmp_path):
     assert np.array_equal(painted(tmp_path, background=["0", "#0000FF"]), MASK)
 
 
+def test_a_void_that_the_palette_leaves_black_is_ignored(tmp_path):
+    save(tmp_path / "a.jpg", PHOTO)
+    voided = MASK.copy()
+    voided[:4] = 255
+    save(tmp_path / "a_mask.png", with_palette(voided, [*MASK_COLOURS.ravel().tolist(), *[0] * 759]))
+    assert np.array_equal(painted(tmp_path), voided)
+
+
 def test_a_mask_of_another_shape_is_refused(tmp_path):
     save(tmp_path / "images" / "a.jpg", PHOTO)
     save(tmp_path / "masks" / "a.png", MASK.T)

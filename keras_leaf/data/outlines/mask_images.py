@@ -13,7 +13,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageColor, ImageOps
 
 from keras_leaf.data.outlines.outlines import IGNORED, MAX_CLASSES, Outlines
 from keras_leaf.data.photos import Size, open_image, orientation_of, read_bytes
@@ -25,6 +25,7 @@ MOST_EXACT_COLOURS = 16  # a mask with more has blended edges, or was saved with
 SAME_COLOUR_WITHIN = 56  # after lossy saving
 NOISE, LEAST_AREA, LEAST_BLEND = 20, 0.003, 16
 PLACE_VALUES = (1 << 16, 1 << 8, 1)  # of red, green and blue in a colour's code
+VOC_VOID = "#e0e0c0"
 GREY = 0x010101
 
 
@@ -129,6 +130,9 @@ class MaskImage(Outlines):
             return (values >> 8 if wide else values.clip(max=255)) * GREY, lossy
         if image.mode == "P" and "1" in self.legend:
             return np.asarray(image).astype(np.int32) * GREY, lossy
+        if image.mode == "P" and _palette_twins(image) == [0, 255] and len(image.getcolors() or []) > 2:
+            # Beside classes of their own colours, 255 is a void that the palette was only padded for.
+            image.putpalette([*(image.getpalette() or []), *[0] * 765][:765] + list(ImageColor.getrgb(VOC_VOID)))
         if image.mode == "P" and (twins := _palette_twins(image)):
             raise InputError(
                 f"{self.source}: its palette gives the values {twins[0]} and {twins[1]} one colour. "

@@ -22,7 +22,8 @@ def with_listed_splits(folder: Path, samples: list[Sample], files: Sequence[Path
     if None not in in_folders and in_folders != {"train"}:
         return samples
     lists = {file: split for file in files if file.suffix.lower() == ".txt" and (split := split_named(file.stem))}
-    listed = _listed(folder, samples, lists) if in_folders == {None} and set(lists.values()) - {"train"} else {}
+    holds_out = in_folders <= {None, "train"} and set(lists.values()) - {"train"}
+    listed = _listed(folder, samples, lists) if holds_out else {}
     described = _described(folder, samples, files)
     if not (listed or described):
         return samples
@@ -47,7 +48,7 @@ def _listed(folder: Path, samples: Sequence[Sample], lists: Mapping[Path, str]) 
     for sample in samples:
         if splits := [split for _, split in exact[sample.file]] or by_name.matches(sample.path):
             found[sample.file] = next((own for own in HELD_OUT if own in splits), "train")
-    if lists and not found:
+    if any(line for line, _ in lines) and not found:
         raise InputError(
             f"{folder / min(lists)}: it names none of the photos. Correct the split lists, or remove them."
         )
@@ -83,13 +84,17 @@ def _described_by(yaml: Path, folder: Path, samples: Sequence[Sample], files: Se
     for sample in samples:
         if splits := [split_at[place] for place in above[sample.file.rpartition("/")[0]] if place in split_at]:
             found.setdefault(sample.file, splits[0])
+    if all(found.get(sample.file) in HELD_OUT for sample in samples):
+        say(f"{folder / yaml}: its paths leave no photos to train on, so they are not used.")
+        return {}
     return found
 
 
 def _entries(path: Path) -> Iterator[tuple[str, str, Place]]:
     """Each split's paths, as written and as parts that start with the file's `path`. Training's come first."""
     text = read_text(path)
-    if not re.search(r"\bnames\W?\s*:", text) or not isinstance(content := parse_yaml(text, path, as_text=True), dict):
+    is_yolo = all(re.search(rf"\b{key}\W?\s*:", text) for key in ("names", r"(val\w*|test)"))
+    if not is_yolo or not isinstance(content := parse_yaml(text, path, as_text=True), dict):
         return  # another program's settings
     for split in ("train", "val", "test"):
         for value in (value for key, value in content.items() if split_named(key) == split):
@@ -100,7 +105,8 @@ def _entries(path: Path) -> Iterator[tuple[str, str, Place]]:
 
 def _place(parts: Place, home: Place, known: Collection[Place]) -> Place | None:
     """The path's longest end that is beside the YAML or in the data folder: its start is often another machine's."""
-    ends = (parts[start:] for start in range(len(parts) or 1))
+    least = 2 if len(parts) > 1 and split_named(parts[-2]) else 1  # test/images is not any folder named images
+    ends = (parts[start:] for start in range(max(len(parts) - least + 1, 1)))
     return next((place for end in ends for place in (home + end, end) if place in known), None)
 
 

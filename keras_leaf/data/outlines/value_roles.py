@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from keras_leaf.data.outlines.mask_images import MaskImage
+from keras_leaf.data.outlines.mask_images import VOC_VOID, MaskImage
 from keras_leaf.data.outlines.outlines import MAX_CLASSES
 
 MASKS_LOOKED_AT = 12
-BLACK, WHITE, VOC_VOID = "0", "255", "#e0e0c0"
+BLACK, WHITE = "0", "255"
 
 
 def roles_of_values(amounts: Counter[str], known: dict[str, str], masks: Sequence[MaskImage]) -> dict[str, str]:
