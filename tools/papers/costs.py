@@ -6,7 +6,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 from statistics import median
-from timeit import timeit
+from timeit import Timer, timeit
 
 import numpy as np
 
@@ -44,7 +44,8 @@ def load_and_run(path: Path) -> tuple[float, float]:
     (source,) = loaded[0].get_inputs()
     run = partial(loaded[0].run, None, {source.name: np.random.default_rng(0).random(source.shape, np.float32)})
     run()
-    return loading, timeit(run, number=3) / 3
+    calls, seconds = Timer(run).autorange()
+    return loading, seconds / calls
 
 
 def measure_costs(peers: Path, out: Path) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import warnings
 
 import timm
 import torch
@@ -14,5 +15,6 @@ for weight in model.parameters():  # the exporter stores equal tensors once, whi
 image = torch.zeros(1, 3, int(size), int(size))
 with torch.no_grad(), FlopCounterMode(display=False) as counter:
     model(image)
-torch.onnx.export(model, (image,), target, dynamo=False)
+with warnings.catch_warnings(action="ignore"):  # that this exporter, the faster one, is old
+    torch.onnx.export(model, (image,), target, dynamo=False)
 print(json.dumps({"parameters": sum(map(torch.numel, model.parameters())), "gflops": counter.get_total_flops() / 1e9}))
