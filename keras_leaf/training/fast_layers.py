@@ -53,6 +53,13 @@ def _shifted(maps: Any, down: int, across: int) -> Any:
     return ops.pad(inside, ((0, 0), (above, below), (before, after), (0, 0)))
 
 
+class FloatUpsampling(layers.UpSampling2D):
+    """XLA fails to compile the gradient of a bilinear resize in half precision."""
+
+    def call(self, inputs: Any) -> Any:
+        return ops.cast(super().call(ops.cast(inputs, "float32")), self.compute_dtype)
+
+
 def speed_up(network: keras.Model, on_cpu: bool) -> None:
     if keras.backend.backend() != "tensorflow":
         return
@@ -63,6 +70,8 @@ def speed_up(network: keras.Model, on_cpu: bool) -> None:
             layer.__class__ = FusedNorm
         elif type(layer) is layers.Conv2D and on_cpu and layer.trainable and _is_product(layer):
             layer.__class__ = MatrixProduct
+        elif type(layer) is layers.UpSampling2D and not on_cpu and layer.interpolation == "bilinear":
+            layer.__class__ = FloatUpsampling
 
 
 def _is_product(layer: layers.Conv2D) -> bool:

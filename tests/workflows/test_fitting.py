@@ -15,7 +15,7 @@ from keras_leaf.data.drawn import write_drawn_classes
 from keras_leaf.data.splits import assign_splits
 from keras_leaf.errors import InputError
 from keras_leaf.recipe import load_recipe
-from keras_leaf.training import checkpoint, trainer
+from keras_leaf.training import checkpoint, hardware, trainer
 from keras_leaf.training.classify import TASK
 from keras_leaf.training.feed import batch_maker
 from keras_leaf.workflows.run_folder import run_folder
@@ -182,6 +182,28 @@ def test_forked_workers_make_the_same_batches(class_data):
         with batch_maker(TASK(recipe, samples, None), places, forked) as make:
             made.append(make(7)[0])
     assert np.array_equal(made[0][16:], made[1])
+
+
+def test_a_gpus_settings_train_as_the_cpus_do(lesion_data, tmp_path, monkeypatch):
+    """Half precision, XLA and forked workers, around the bilinear upsampling of DeepLabV3+ and the pyramid."""
+
+    def upsampling_network(shape, classes):
+        layers = keras.layers
+        body = [layers.Conv2D(4, 4, 4), layers.BatchNormalization(), layers.ReLU()]
+        head = [layers.UpSampling2D(4, interpolation="bilinear"), layers.Conv2D(classes, 1, dtype="float32")]
+        return keras.Sequential([keras.Input(shape), *body, *head])
+
+    def losses(name):
+        settings = {"steps": 12, "batch_size": 4, "validate_every": 24, "crop": 32, "learning_rate": 0.05}
+        run = keras_leaf.fit("lesions", lesion_data, tmp_path / name, upsampling_network, settings=settings)
+        return [float(row["loss"]) for row in rows_of(run / "history.csv")]
+
+    monkeypatch.setattr("keras_leaf.workflows.saving.save_run", lambda *_, **__: None)
+    on_cpu = losses("cpu")
+    for module in (trainer, hardware):
+        monkeypatch.setattr(module, "has_gpu", lambda: True)
+    assert losses("gpu") == pytest.approx(on_cpu, rel=0.01)
+    assert load_recipe(tmp_path / "gpu" / "config.yaml").precision == "mixed_float16"
 
 
 def test_without_a_network_it_names_the_setting_for_local_weights(class_data, tmp_path, monkeypatch, command):
