@@ -28,6 +28,12 @@ SEEDS = range(3)
 AS_THE_PAPER = {"balance": "mirror", "augment": []}
 PLAIN = {"model.shuffle_attention": False, "model.cbam": False, "weighted_loss": False}
 FROM_SCRATCH = {**PLAIN, "model.weights": None}
+SMALL_LESIONS = {
+    "model.size": 192,
+    "model.rates": aspp_rates(192),
+    "validate_every": 2000,
+    "schedule": "cosine",  # at a constant rate, the luck of the last batches would drown the differences
+}
 FRUIT = {"classes.merge": "fruit"}
 
 EXPERIMENTS = {
@@ -49,26 +55,26 @@ EXPERIMENTS = {
         ],
         short={"model.size": 64, "steps": 4000, "validate_every": 16000},
     ),
-    "lesions": Experiment(
+    "segmenters": Experiment(
         "bracol",
         [
             Row("xception", "paper/deeplab", FROM_SCRATCH, "xception_deeplab"),
             Row("unet", "paper/deeplab", FROM_SCRATCH, "unet"),
             Row("segnet", "paper/deeplab", FROM_SCRATCH, "segnet"),
             Row("scratch", "paper/deeplab", FROM_SCRATCH),
+        ],
+        short={**SMALL_LESIONS, "steps": 750},
+    ),
+    "ablation": Experiment(
+        "bracol",
+        [
             *(Row(f"plain-{seed}", "paper/deeplab", {**PLAIN, "seed": seed}) for seed in SEEDS),
             Row("shuffle", "paper/deeplab", {**PLAIN, "model.shuffle_attention": True}),
             Row("cbam", "paper/deeplab", {**PLAIN, "model.cbam": True}),
             Row("both", "paper/deeplab", {"weighted_loss": False}),
             Row("weighted", "paper/deeplab"),
         ],
-        short={
-            "model.size": 192,
-            "model.rates": aspp_rates(192),
-            "steps": 750,
-            "validate_every": 2000,
-            "schedule": "cosine",  # at a constant rate, the luck of the last batches would drown the differences
-        },
+        short={**SMALL_LESIONS, "steps": 750},
     ),
     "organs": Experiment(
         "laboro",

@@ -38,7 +38,7 @@ class Segmenter(NamedTuple):
     by_grade: tuple[float, ...] = ()  # the pixel accuracy at their grades 1 to 4
 
 
-# Wu et al. (2022), on their sweetgum photos. Each key is a row of the lesion experiment.
+# Wu et al. (2022), on their sweetgum photos. Each key is a row of a lesion experiment.
 SEGMENTERS = {
     "xception": Segmenter(90.3, 81.1, 78.9, (93.6, 93.4, 90.2, 84.1)),
     "unet": Segmenter(88.3, 78.7, 76.4),

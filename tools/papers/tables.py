@@ -183,7 +183,13 @@ def organ_tables(runs: dict[str, Run]) -> list[str]:
     return [markdown(["method", "IA", "mask AP", "mask AP50 (95% interval)", "box AP", "paper's IA"], rows)]
 
 
-WRITERS = {"classifier": classifier_tables, "leak": leak_tables, "lesions": lesion_tables, "organs": organ_tables}
+WRITERS = {
+    "classifier": classifier_tables,
+    "leak": leak_tables,
+    "segmenters": lesion_tables,
+    "ablation": lesion_tables,
+    "organs": organ_tables,
+}
 
 
 def all_tables(out: Path) -> str:
