@@ -31,7 +31,7 @@ class ShuffleAttention(layers.Layer):
         centred = x - mean
         normalised = centred * ops.rsqrt(ops.mean(centred * centred, axis=(1, 2), keepdims=True) + 1e-5)
         # A weight of zero on the other half lets one gate serve both halves, with no split.
-        nothing = ops.zeros_like(self.channel_weight)
+        nothing = ops.zeros(self.channel_weight.shape, self.compute_dtype)
         per_channel = mean * self._spread(self.channel_weight, nothing)
         per_channel += self._spread(self.channel_bias, self.spatial_bias)
         gated = x * ops.sigmoid(normalised * self._spread(nothing, self.spatial_weight) + per_channel)

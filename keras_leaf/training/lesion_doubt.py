@@ -28,7 +28,8 @@ def with_doubt(
     def pooled(x: KerasTensor) -> KerasTensor:
         if not has_leaves:
             return ops.mean(x, axis=(1, 2))
-        weights = ops.average_pool(leaf, (leaf.shape[1] // x.shape[1], leaf.shape[2] // x.shape[2])) + 1e-4
+        cell = leaf.shape[1] // x.shape[1], leaf.shape[2] // x.shape[2]
+        weights = layers.AveragePooling2D(cell)(leaf) + 1e-4  # ops.average_pool fails on JAX
         weights = ops.reshape(weights, (-1, 1, x.shape[1] * x.shape[2]))
         sums = ops.matmul(weights, ops.reshape(x, (-1, weights.shape[2], x.shape[3])))
         return (sums / ops.sum(weights, axis=2, keepdims=True))[:, 0]

@@ -31,7 +31,8 @@ def run_all(folder, class_data, lesion_data, organ_data):
 
     demo = {"demo": (class_data, SHORT | {"model.dropout": 0})}
     finish(start("mirrored", demo | {"lesions": (lesion_data, SMALL), "organs": (organ_data, SMALL)}, 2))
-    finish(start("one", demo, KERAS_BACKEND="jax"))
+    attentive = SMALL | {"model.shuffle_attention": True, "model.cbam": True}
+    finish(start("one", demo | {"lesions": (lesion_data, attentive)}, KERAS_BACKEND="jax"))
     with socket.create_server(("127.0.0.1", 0)) as probe:
         address = f"127.0.0.1:{probe.getsockname()[1]}"
     cluster = {"KERAS_BACKEND": "jax", "JAX_COORDINATOR_BIND_ADDRESS": address}

@@ -24,6 +24,13 @@ def test_two_processes_train_as_one(device_runs):
     assert keras_leaf.load(folder / "two" / "demo").card.finished
 
 
+def test_lesions_with_attention_train_and_score_on_jax(device_runs):
+    folder = device_runs.result() / "one"
+    losses = np.load(folder / "lesions-0.npz")["losses"]
+    assert losses[-1] < losses[0]
+    assert keras_leaf.load(folder / "lesions").card.finished
+
+
 def test_processes_share_a_batch_that_divides():
     assert [list(Devices(4, processes=2, rank=rank).share(4)) for rank in (0, 1)] == [[0, 1], [2, 3]]
     with pytest.raises(InputError, match="batch_size=33"):
