@@ -34,6 +34,7 @@ def complete_row(row: Row, budget: dict[str, Any], data: Path, run: Path) -> Non
 
 def train(row: Row, budget: dict[str, Any], data: Path, run: Path) -> None:
     start_keras()
+    from keras_leaf.training.hardware import has_gpu
     from papers import baselines
 
     builder = getattr(baselines, row.builder) if row.builder else None
@@ -42,7 +43,7 @@ def train(row: Row, budget: dict[str, Any], data: Path, run: Path) -> None:
     if settings.get("split.leaky"):
         settings.pop("split.reuse", None)  # that chose its photos
     keras_leaf.fit(row.recipe, data, run, builder, settings=settings, resume=True)
-    if not resumed:  # the time before an interruption is unknown
+    if not (resumed or has_gpu()):  # the processor's time would leave out work before an interruption, or on the GPU
         write_text(run / COST, json.dumps({"processor_seconds": sum(os.times()[:4])}))
 
 
