@@ -1,7 +1,8 @@
 import os
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
+from filelock import FileLock
 
 import keras_leaf
 from keras_leaf.__main__ import main
@@ -11,6 +12,7 @@ from tests.helpers import write_drawn_lesions, write_drawn_scenes
 from tests.workflows.on_devices import run_all
 
 start_keras()
+os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"  # compiling takes longer than the tests' few steps
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -19,56 +21,65 @@ def own_cache(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def class_data(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("classes")
-    write_drawn_classes(folder, per_class=60)
-    return folder
+def shared(tmp_path_factory, worker_id):
+    """A folder that the first of pytest's workers to need it fills for all."""
+    own = tmp_path_factory.getbasetemp()
+    root = own if worker_id == "master" else own.parent
+
+    def filled(name, fill):
+        folder, done = root / name, root / f"{name}.done"
+        with FileLock(root / f"{name}.lock"):
+            if not done.exists():
+                folder.mkdir()
+                fill(folder)
+                done.touch()
+        return folder
+
+    return filled
 
 
 @pytest.fixture(scope="session")
-def classifier_run(class_data, tmp_path_factory):
-    return keras_leaf.fit("demo", class_data, tmp_path_factory.mktemp("runs") / "classifier")
+def class_data(shared):
+    return shared("classes", partial(write_drawn_classes, per_class=60))
 
 
 @pytest.fixture(scope="session")
-def lesion_data(tmp_path_factory):
-    return write_drawn_lesions(tmp_path_factory.mktemp("lesions"), 40)
+def classifier_run(class_data, shared):
+    return shared("classifier", partial(keras_leaf.fit, "demo", class_data))
 
 
 @pytest.fixture(scope="session")
-def lesion_run(lesion_data, tmp_path_factory):
+def lesion_data(shared):
+    return shared("spotted", partial(write_drawn_lesions, count=40))
+
+
+@pytest.fixture(scope="session")
+def lesion_run(lesion_data, shared):
     settings = {"model.weights": None, "epochs": 3, "min_epoch_size": 1200, "crop": 64, "learning_rate": 0.01}
-    return keras_leaf.fit("lesions", lesion_data, tmp_path_factory.mktemp("runs") / "lesions", settings=settings)
+    return shared("lesions", partial(keras_leaf.fit, "lesions", lesion_data, settings=settings))
 
 
 @pytest.fixture(scope="session")
-def organ_data(tmp_path_factory):
-    return write_drawn_scenes(tmp_path_factory.mktemp("organs"), 100)
+def organ_data(shared):
+    return shared("scenes", partial(write_drawn_scenes, count=100))
 
 
 @pytest.fixture(scope="session")
-def organ_run(organ_data, tmp_path_factory):
+def organ_run(organ_data, shared):
     """Trained from the boxes alone, and scored against the true masks."""
     settings = {"model.weights": None, "model.backbone": "mobilenetv4-small", "model.freeze": 0, "model.width": 32}
     settings |= {"masks": "boxes", "steps": 240, "validate_every": 2000, "learning_rate": 0.003}
-    return keras_leaf.fit("organs", organ_data, tmp_path_factory.mktemp("runs") / "organs", settings=settings)
+    return shared("organs", partial(keras_leaf.fit, "organs", organ_data, settings=settings))
 
 
 @pytest.fixture(scope="session")
-def device_runs(class_data, lesion_data, organ_data, tmp_path_factory):
-    with ThreadPoolExecutor(1) as pool:
-        yield pool.submit(run_all, tmp_path_factory.mktemp("devices"), class_data, lesion_data, organ_data)
-
-
-@pytest.fixture(scope="session", autouse=True)
-def head_start(request, own_cache):
-    """The runs on several devices use the core that the other tests leave idle."""
-    if any("device_runs" in item.fixturenames for item in request.session.items):
-        request.getfixturevalue("device_runs")
+def device_runs(class_data, lesion_data, organ_data, shared):
+    return shared("devices", lambda folder: run_all(folder, class_data, lesion_data, organ_data))
 
 
 def pytest_collection_modifyitems(items):
-    items.sort(key=lambda item: "device_runs" in item.fixturenames)
+    """The longest fixture starts first, so that no worker ends long after the other."""
+    items.sort(key=lambda item: "device_runs" not in item.fixturenames)
 
 
 @pytest.fixture

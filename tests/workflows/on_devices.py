@@ -38,7 +38,6 @@ def run_all(folder, class_data, lesion_data, organ_data):
     cluster = {"KERAS_BACKEND": "jax", "JAX_COORDINATOR_BIND_ADDRESS": address}
     cluster |= {"KERAS_DISTRIBUTION_JOB_ADDRESSES": address, "KERAS_DISTRIBUTION_NUM_PROCESSES": "2"}
     finish(*(start("two", demo, KERAS_DISTRIBUTION_PROCESS_ID=rank, **cluster) for rank in "01"))
-    return folder
 
 
 def main(out, jobs, logical_cpus):

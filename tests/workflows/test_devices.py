@@ -8,7 +8,7 @@ from keras_leaf.training.devices import Devices
 
 @pytest.mark.parametrize("recipe", ["demo", "lesions", "organs"])
 def test_every_task_trains_on_two_devices(recipe, device_runs):
-    folder = device_runs.result() / "mirrored"
+    folder = device_runs / "mirrored"
     record = np.load(folder / f"{recipe}-0.npz")
     first, second = record["copies"]
     assert record["devices"] == 2 and np.array_equal(first, second)
@@ -16,7 +16,7 @@ def test_every_task_trains_on_two_devices(recipe, device_runs):
 
 
 def test_two_processes_train_as_one(device_runs):
-    folder = device_runs.result()
+    folder = device_runs
     alone, first, second = (np.load(folder / f"{name}.npz") for name in ("one/demo-0", "two/demo-0", "two/demo-1"))
     assert first["devices"] == 2 and np.array_equal(first["copies"], second["copies"])
     assert first["losses"] == pytest.approx(alone["losses"], rel=0.02)
@@ -25,7 +25,7 @@ def test_two_processes_train_as_one(device_runs):
 
 
 def test_lesions_with_attention_train_and_score_on_jax(device_runs):
-    folder = device_runs.result() / "one"
+    folder = device_runs / "one"
     losses = np.load(folder / "lesions-0.npz")["losses"]
     assert losses[-1] < losses[0]
     assert keras_leaf.load(folder / "lesions").card.finished
