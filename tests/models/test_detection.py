@@ -82,6 +82,7 @@ def test_a_size_that_does_not_fit_is_named():
 
 
 def test_it_builds_on_jax():
-    script = "from keras_leaf import models; print(models.mask_rcnn((64, 64, 3), weights=None).output['masks'].shape)"
+    network = "models.mask_rcnn((64, 64, 3), backbone='mobilenetv4-small', weights=None)"
+    script = f"from keras_leaf import models; print({network}.output['masks'].shape)"
     environment = os.environ | {"KERAS_BACKEND": "jax"}
     assert subprocess.check_output([sys.executable, "-c", script], env=environment, text=True) == "(None, 40, 28, 28)\n"
