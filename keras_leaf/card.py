@@ -73,11 +73,11 @@ class Card(BaseModel):
         return self.model_dump_json(indent=2) + "\n"
 
     @classmethod
-    def from_json(cls, text: str | bytes, source: object) -> "Card":
+    def from_json(cls, text: str | bytes, source: object) -> Card:
         try:
             fields = json.loads(text)
             if fields["format_version"] > FORMAT_VERSION:
                 raise InputError(f"{source}: its format, {fields['format_version']}, is newer. Upgrade keras_leaf.")
             return cls.model_validate(fields)
-        except (ValueError, ValidationError, KeyError, TypeError):
+        except ValueError, ValidationError, KeyError, TypeError:
             raise InputError(f"{source}: the model's card is damaged. Restore or export the model again.") from None

@@ -1,9 +1,7 @@
 """Messages go to standard output, and progress bars to standard error."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, TypeVar
-
-Item = TypeVar("Item")
+from typing import Any
 
 
 def say(message: str) -> None:
@@ -17,7 +15,7 @@ def progress_bar(description: str, total: int, unit: str = "photo", items: Itera
     return tqdm(items, description, total, leave=False, unit=unit, disable=None, delay=1)
 
 
-def with_progress(items: Iterable[Item], description: str, total: int) -> Iterator[Item]:
+def with_progress[Item](items: Iterable[Item], description: str, total: int) -> Iterator[Item]:
     return iter(progress_bar(description, total, items=items) if total > 1 else items)
 
 
@@ -32,5 +30,5 @@ def some_of(names: Sequence[str], most: int = 3) -> str:
 def text_table(rows: Sequence[Sequence[str]]) -> str:
     """Align the first column left and the others right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])] for row in rows)
+    lines = ([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:], strict=True)] for row in rows)
     return "\n".join("  ".join(line) for line in lines)

@@ -2,22 +2,19 @@
 
 import os
 import threading
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, TypeVar
+from typing import Any
 
 from keras_leaf.console import with_progress
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 HUGE_PIXELS = 50_000_000
 _huge = threading.RLock()
 
 
 def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def turn_for(pixels: int) -> AbstractContextManager[Any]:
@@ -25,23 +22,15 @@ def turn_for(pixels: int) -> AbstractContextManager[Any]:
     return _huge if pixels > HUGE_PIXELS else nullcontext()
 
 
-def parallel_map(work: Callable[[Item], Result], items: Sequence[Item], description: str) -> Iterator[Result]:
+def parallel_map[Item, Result](
+    work: Callable[[Item], Result], items: Sequence[Item], description: str
+) -> Iterator[Result]:
     """Yield results in order, with a progress bar. Only a few are held at a time."""
     if len(items) == 1:
         return map(work, items)
     return with_progress(in_threads(work, items), description, len(items))
 
 
-def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-    workers = core_count()
-    pool = ThreadPoolExecutor(workers)
-    pending: deque[Future[Result]] = deque()
-    try:
-        for item in items:
-            pending.append(pool.submit(work, item))
-            if len(pending) > 4 * workers:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
+def in_threads[Item, Result](work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    with ThreadPoolExecutor(core_count()) as pool:
+        yield from pool.map(work, items, buffersize=4 * core_count())

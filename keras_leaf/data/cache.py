@@ -8,7 +8,6 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import platformdirs
@@ -16,7 +15,6 @@ import platformdirs
 from keras_leaf.files import staging
 from keras_leaf.parallel import parallel_map
 
-Item = TypeVar("Item")
 LAYOUT_VERSION = 2
 MAX_BYTES = 20 * 10**9
 ABANDONED_AFTER_SECONDS = 24 * 3600
@@ -26,7 +24,7 @@ def cache_folder() -> Path:
     return Path(os.environ.get("KERAS_LEAF_CACHE") or platformdirs.user_cache_path("keras_leaf")) / "decoded"
 
 
-def cached_arrays(
+def cached_arrays[Item](
     decode: Callable[[Item], np.ndarray], items: Sequence[Item], key: object, doing: str = "Decoding photos"
 ) -> list[np.ndarray]:
     """One read-only uint8 array for each item. `key` is all that they depend on: contents and settings."""
@@ -49,7 +47,7 @@ def _is_whole(entry: Path) -> bool:
     return False
 
 
-def _write(entry: Path, decode: Callable[[Item], np.ndarray], items: Sequence[Item], doing: str) -> None:
+def _write[Item](entry: Path, decode: Callable[[Item], np.ndarray], items: Sequence[Item], doing: str) -> None:
     with staging(entry.parent) as scratch:
         shapes = []
         with (scratch / "pixels").open("wb") as file:

@@ -47,5 +47,5 @@ def _to_srgb(profile: bytes, mode: str) -> Any:
             return None
         flags = ImageCms.Flags.NOCACHE  # so that threads can share it
         return ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), mode, "RGB", flags=flags)
-    except (OSError, ImageCms.PyCMSError):  # viewers ignore a profile that is damaged, or is for other pixels
+    except OSError, ImageCms.PyCMSError:  # viewers ignore a profile that is damaged, or is for other pixels
         return None

@@ -94,7 +94,7 @@ def _add_from_table(table: Path, samples: Sequence[Sample], leaves: list[list[st
 def _add_from_leaf_map(path: Path, samples: Sequence[Sample], leaves: list[list[str]]) -> None:
     try:
         leaf_map = {name: [entry.split(":::") for entry in own] for name, own in json.loads(read_text(path)).items()}
-    except (ValueError, AttributeError, TypeError):
+    except ValueError, AttributeError, TypeError:
         raise InputError(f"{path}: not PlantVillage's leaf map. Download it again, or remove it.") from None
     classes = sorted({entry[0] for entries in leaf_map.values() for entry in entries})
     class_of = match_classes({sample.label for sample in samples}, classes)

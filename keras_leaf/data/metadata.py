@@ -21,7 +21,7 @@ class Metadata:
     pixels_per_mm: dict[Path, float] = field(default_factory=dict)
 
     @classmethod
-    def read(cls, path: Path, photos: Sequence[Path], taken: Sequence[str]) -> "Metadata":
+    def read(cls, path: Path, photos: Sequence[Path], taken: Sequence[str]) -> Metadata:
         """Join a table to photos by its `file` column. `taken` are the names that its columns must not have."""
         table = [row for row in read_table(path, ["file"]) if row["file"]]
         joined = cls([column for column in (table[0] if table else ()) if column != "file"])

@@ -5,14 +5,13 @@ import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
-from typing import Any, Generic, TypeVar
+from typing import Any
 from unicodedata import normalize
 
 from keras_leaf.errors import InputError
 from keras_leaf.files import read_text, whole
 
 Row = Mapping[str, Any]
-Value = TypeVar("Value")
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -71,7 +70,7 @@ def _unguarded(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and cell[1:].startswith(FORMULA_STARTS) else cell
 
 
-class ByFile(Generic[Value]):
+class ByFile[Value]:
     """Values that a table gives to files, by name alone or by any longer end of the path."""
 
     def __init__(self, entries: Iterable[tuple[str, Value]]) -> None:

@@ -3,7 +3,6 @@
 import os
 from importlib import import_module
 from pathlib import Path
-from typing import TypeVar
 
 from keras_leaf.card import Card
 from keras_leaf.errors import InputError, suggestion
@@ -12,7 +11,6 @@ from keras_leaf.inference.predictor import Predictor
 from keras_leaf.inference.runtimes import open_runtime
 
 ModelName = str | os.PathLike[str]
-Kind = TypeVar("Kind", bound=Predictor)
 
 
 def load(model: ModelName) -> Predictor:
@@ -35,7 +33,7 @@ def load(model: ModelName) -> Predictor:
     return predictor
 
 
-def load_for(option: str, model: ModelName, kind: type[Kind]) -> Kind:
+def load_for[Kind: Predictor](option: str, model: ModelName, kind: type[Kind]) -> Kind:
     if not isinstance(predictor := load(model), kind):
         raise InputError(
             f"{model}: its task is '{predictor.card.task}', and {option} needs '{kind.report_name}'. Name another."

@@ -60,7 +60,7 @@ class Predictor(ABC):
         self.card, self.runtime, self.path = card, runtime, path
 
     @property
-    def models(self) -> list["Predictor"]:
+    def models(self) -> list[Predictor]:
         """Those whose answers are in its results."""
         return [self]
 

@@ -136,7 +136,7 @@ def open_runtime(path: Path) -> Runtime:
         raise InputError(f"{path}: not a model. Give a run folder, a .tflite or .onnx file, or a SavedModel folder.")
     try:
         return kind(path)
-    except (InputError, ImportError):
+    except InputError, ImportError:
         raise
     except Exception as error:  # each runtime has error types of its own
         raise InputError(

@@ -62,11 +62,12 @@ def best_class(leads: list[np.ndarray]) -> np.ndarray:
 def clear_false_leaves(leads: list[np.ndarray]) -> None:
     """Make background of the patches that the model is far less sure of than of the largest: shadows and edges."""
     certainty = reduce(np.maximum, leads)
-    count, patches = cv2.connectedComponents((certainty > 0).view(np.uint8))
+    count, numbered = cv2.connectedComponents((certainty > 0).view(np.uint8))
     if count > 2:
+        patches = numbered.astype(np.intp)
         areas = np.bincount(patches.ravel())[1:]
         means = np.bincount(patches.ravel(), certainty.ravel())[1:] / areas
-        false = np.insert(means < LEAST_RELATIVE_CERTAINTY * means[areas.argmax()], 0, False)[patches.astype(np.intp)]
+        false = np.insert(means < LEAST_RELATIVE_CERTAINTY * means[areas.argmax()], 0, False)[patches]
         for lead in leads:
             lead[false] = -DOUBTFUL_LEAD
 

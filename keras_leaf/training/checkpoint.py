@@ -42,6 +42,6 @@ def restore(folder: Path, network: keras.Model) -> Progress:
         step, history, best, count = json.loads(record.item())
         for variable, value in zip(state_of(network), arrays[count:], strict=True):
             variable.assign(value)
-    except (ValueError, BadZipFile, EOFError):
+    except ValueError, BadZipFile, EOFError:
         raise InputError(f"{folder / FILE}: damaged, or not of this model. Remove it to start the run again.") from None
     return Progress(step, history, best, arrays[:count])

@@ -34,7 +34,7 @@ def fit(
     recipe: PathName | None = None,
     data: PathName | None = None,
     out: PathName | None = None,
-    model: "Builder | None" = None,
+    model: "Builder | None" = None,  # noqa: UP037  inspect.signature would look the name up
     *,
     settings: Mapping[str, Any] | None = None,
     resume: bool = False,
@@ -53,7 +53,7 @@ def fit(
     return folder
 
 
-def _fit(source: PathName, changes: Mapping[str, Any], folder: Path, model: "Builder | None", resume: bool) -> None:
+def _fit(source: PathName, changes: Mapping[str, Any], folder: Path, model: Builder | None, resume: bool) -> None:
     started = time.monotonic()
     resuming = resume and (folder / "config.yaml").exists()
     plan = recipe_for_run(source, changes, folder, resume)
@@ -115,7 +115,7 @@ def _placing(samples: Sequence[Sample]) -> set[tuple[str, str, str | None]]:
     return {(sample.hash, sample.label, sample.split) for sample in samples}
 
 
-def _train(trainer: "Trainer", samples: list[Sample], folder: Path) -> None:
+def _train(trainer: Trainer, samples: list[Sample], folder: Path) -> None:
     from keras_leaf.training import checkpoint
     from keras_leaf.workflows.saving import save_run
 

@@ -54,7 +54,7 @@ def _int8_if_as_good(
             rounded = _written(lite, floating.card, scratch / "model.tflite")
         after, (slow, fast) = rounded.score(before.samples), milliseconds([floating, rounded], calibration[0])
         fault = shortfall(floating, before, after) or ("is no faster here" if slow < LEAST_INT8_GAIN * fast else "")
-    except (InputError, RuntimeError):  # a researcher's own layers may have no int8 kernels
+    except InputError, RuntimeError:  # a researcher's own layers may have no int8 kernels
         fault = "does not run"
     if fault:
         say(f"The run keeps float32, as int8 {fault}.")

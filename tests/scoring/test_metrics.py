@@ -14,7 +14,9 @@ def test_class_metrics_agree_with_scikit_learn_when_the_data_lacks_a_class(seed)
     truth = rng.integers(3, size=200)
     predicted = np.where(rng.random(200) < 0.6, truth, rng.integers(4, size=200))
     found = classification_metrics(truth, predicted, predicted > 0, list(map(str, range(200))), list("abcd"))
-    precision, recall, f1, _ = reference.precision_recall_fscore_support(truth, predicted, labels=[0, 1, 2])
+    precision, recall, f1, _ = reference.precision_recall_fscore_support(
+        truth, predicted, labels=[0, 1, 2], average=None
+    )
     assert found["accuracy"] == pytest.approx(reference.accuracy_score(truth, predicted))
     with pytest.warns(UserWarning, match="classes not in y_true"):
         assert found["balanced_accuracy"] == pytest.approx(reference.balanced_accuracy_score(truth, predicted))

@@ -4,6 +4,7 @@ Speed does not depend on the weights, so the peers run untrained here.
 """
 
 import csv
+import multiprocessing
 import os
 import sys
 import time
@@ -12,7 +13,7 @@ from pathlib import Path
 
 os.environ.update(YOLO_OFFLINE="true", YOLO_VERBOSE="false", YOLO_AUTOINSTALL="false", ORT_DISABLE_TELEMETRY="1")
 Peer = Callable[[list[Path]], Iterator[tuple[object, ...]]]
-CORES = len(os.sched_getaffinity(0))
+CORES = os.process_cpu_count()
 
 
 def prepare(work: Path) -> None:
@@ -111,4 +112,5 @@ def main(name: str, work: str, folder: str = "") -> None:
 
 
 if __name__ == "__main__":
+    multiprocessing.set_start_method("fork")  # any other loader worker would import torch again, on the clock
     main(*sys.argv[1:])

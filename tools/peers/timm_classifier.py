@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import multiprocessing
 import time
 from pathlib import Path
 
@@ -64,6 +65,7 @@ def train(data: Path, out: Path, epochs: int) -> None:
 
 
 if __name__ == "__main__":
+    multiprocessing.set_start_method("fork")  # as in run.py
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("out", type=Path)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from xml.etree import ElementTree
 
 from pydantic import ValidationError
@@ -19,7 +19,6 @@ from keras_leaf.files import read_text
 
 # The first to find labels in a file has it. YOLO's text has no mark of its own, so it stays last.
 MODULES = ("coco", "labelme", "voc", "cvat", "yolo")
-Result = TypeVar("Result")
 
 
 @dataclass
@@ -29,7 +28,7 @@ class DataFolder:
     photos: Photos
     _results: dict[object, Any] = field(default_factory=dict)
 
-    def once(self, work: Callable[..., Result], *arguments: object) -> Result:
+    def once[Result](self, work: Callable[..., Result], *arguments: object) -> Result:
         """`work(self, *arguments)`, kept for the next label file that needs it."""
         if (work, arguments) not in self._results:
             self._results[work, arguments] = work(self, *arguments)

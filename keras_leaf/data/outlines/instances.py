@@ -24,14 +24,14 @@ class Patch:
     pixels: np.ndarray  # uint8, 1 on the object
 
     @classmethod
-    def stretched(cls, stencil: np.ndarray, box: Corners) -> "Patch":
+    def stretched(cls, stencil: np.ndarray, box: Corners) -> Patch:
         """From a small mask in 0–255 that fills the box."""
         left, top, right, bottom = whole_pixels(box)
         pixels = cv2.resize(stencil, (right - left, bottom - top))
         return cls(left, top, cv2.threshold(pixels, 127, 1, cv2.THRESH_BINARY, pixels)[1])
 
     @classmethod
-    def of_polygons(cls, polygons: Sequence[np.ndarray], box: Corners) -> "Patch":
+    def of_polygons(cls, polygons: Sequence[np.ndarray], box: Corners) -> Patch:
         left, top, right, bottom = math.floor(box[0]), math.floor(box[1]), math.ceil(box[2]), math.ceil(box[3])
         moved = [(polygon - (left, top)).ravel().tolist() for polygon in polygons]
         return cls(

@@ -98,7 +98,7 @@ class Shapes(Outlines):
         shape = self.shapes[place]
         try:
             _draw(canvas, shape, [(x, y) for x, y in (scale * shape.points - origin).tolist()], index, scale[0])
-        except (ValueError, TypeError, OSError, UnreadablePhoto):
+        except ValueError, TypeError, OSError, UnreadablePhoto:
             raise InputError(f"{self.source}: shape {place + 1} is incomplete. Draw it again.") from None
 
 

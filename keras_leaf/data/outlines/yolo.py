@@ -69,7 +69,7 @@ def _name_list(path: Path) -> NameList | None:
         names = content["names"]
         pairs = names.items() if isinstance(names, dict) else enumerate(list.copy(names))
         return NameList(path, {int(i): name.strip() for i, name in pairs}, "kpt_shape" in content)
-    except (TypeError, ValueError, KeyError, AttributeError):
+    except TypeError, ValueError, KeyError, AttributeError:
         raise InputError(f"{path}: 'names' is no list of classes. Write names: [leaf, fruit].") from None
 
 
