@@ -11,12 +11,13 @@ demo: .venv/installed
 	$(BIN)/keras-leaf export $(DEMO) --format tflite --precision int8 --out $(DEMO)/phone.tflite
 	$(BIN)/keras-leaf predict $(DEMO)/phone.tflite $(DEMO)/leaves --out $(DEMO)/results
 
+# One thread for each of pytest's workers, as their thread pools would otherwise compete.
 test: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	$(BIN)/mypy --num-workers 2
 	$(BIN)/lint-imports
-	$(BIN)/pytest --numprocesses 2 --dist worksteal
+	OMP_NUM_THREADS=1 TF_NUM_INTRAOP_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
 # The benchmark's peers stay out of the project's environment: Ultralytics is AGPL and brings a second OpenCV.
 peers:
